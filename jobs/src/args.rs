@@ -1,0 +1,172 @@
+//! The command line.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+
+use crate::output::Format;
+
+/// Searches for better programs, and learns how to search.
+#[derive(Parser)]
+#[command(name = "dreamlog", version, after_help = "Try: dreamlog run --task circle-packing --laps 5")]
+pub struct Cli {
+    #[command(flatten)]
+    pub common: Common,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Common {
+    /// Where the log is kept
+    #[arg(long, global = true, env = "DREAMLOG_STORE", default_value = "./store", value_name = "PATH")]
+    pub store: String,
+    /// A task's name, or its folder [default: this folder, or the store's only task]
+    #[arg(long, global = true, value_name = "NAME|FOLDER")]
+    pub task: Option<String>,
+    /// Override a setting of dreamlog.toml, such as deploy.budget=50
+    #[arg(long, global = true, value_name = "SECTION.KEY=VALUE")]
+    pub set: Vec<String>,
+    /// How to print rows
+    #[arg(long, global = true, value_enum, default_value_t)]
+    pub format: Format,
+    /// How many cores to use; results do not depend on it [default: all]
+    #[arg(long, global = true, env = "DREAMLOG_THREADS", value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+impl Common {
+    pub fn threads(&self) -> usize {
+        self.threads.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from)
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write a task folder that runs as it stands
+    Init {
+        #[arg(default_value = ".")]
+        folder: PathBuf,
+    },
+    /// Run laps: deploy, dream and select. The same command resumes
+    Run {
+        #[command(flatten)]
+        goal: Goal,
+        #[command(flatten)]
+        seed: RunSeed,
+        #[command(flatten)]
+        policy: GivenPolicy,
+    },
+    /// Run the current policy online, and record one more world
+    Deploy {
+        #[command(flatten)]
+        seed: RunSeed,
+        #[command(flatten)]
+        policy: GivenPolicy,
+    },
+    /// Race candidate policies on worlds resampled from the recorded ones
+    Dream {
+        #[command(flatten)]
+        seed: RunSeed,
+    },
+    /// Make the dream's winner, or the incumbent, the next lap's policy
+    Select {
+        /// Keep the policy, with no dream
+        #[arg(long)]
+        fixed: bool,
+        /// Accepted so that the three stages can share their flags; a selection draws nothing
+        #[arg(long, value_name = "S", hide = true)]
+        seed: Option<u64>,
+    },
+    /// Replay policies on each of a task's worlds
+    Replay(ReplayArgs),
+    /// Query the views, read-only. SHOW TABLES lists them
+    Sql { query: String },
+    /// Add the runs in a CSV (world,node,parent,step,score,status) to a task, as worlds
+    Import { path: PathBuf },
+    /// Show where each task stands
+    Status,
+    /// Show the best attempt, and save its program
+    Best {
+        /// Write the program to this file, or into this folder
+        #[arg(long, value_name = "PATH")]
+        out: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Goal {
+    /// Run until the task has N finished laps
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    pub laps: Option<u32>,
+    /// Finish the open lap, or else run one new one
+    #[arg(long)]
+    next: bool,
+}
+
+#[derive(Args)]
+pub struct RunSeed {
+    /// The same seed gives the same trees and policies [default: the task's last seed, or 0]
+    #[arg(long, value_name = "S")]
+    pub seed: Option<u64>,
+}
+
+#[derive(Args, Default)]
+pub struct GivenPolicy {
+    /// Start from this policy: a .sql file, a shipped policy's name or a revision's id
+    #[arg(long, value_name = "FILE|NAME")]
+    pub policy: Option<String>,
+    /// Never change the policy
+    #[arg(long)]
+    pub fixed: bool,
+}
+
+#[derive(Args)]
+pub struct ReplayArgs {
+    /// .sql files, shipped policies' names or revisions' ids
+    #[arg(required = true, value_name = "FILE|NAME")]
+    pub policies: Vec<String>,
+    /// Values to try for a parameter, such as width=5,10 or width=1..20; every combination is replayed
+    #[arg(long, value_name = "NAME=V,V…", value_parser = parse_param)]
+    pub param: Vec<(String, Vec<String>)>,
+    /// Attempts a round [default: the setting, or the last lap's, or 10]
+    #[arg(long, value_name = "W")]
+    pub workers: Option<u32>,
+    /// Attempts an episode [default: the setting, or the last lap's, or 110]
+    #[arg(long, value_name = "B")]
+    pub budget: Option<u32>,
+    /// Rounds an episode [default: the setting, or the last lap's, or 3 × ⌈B / W⌉]
+    #[arg(long, value_name = "R")]
+    pub max_rounds: Option<u32>,
+    /// What an attempt gives where history has no record of it
+    #[arg(long, value_enum, default_value_t)]
+    pub beyond: Beyond,
+    /// Draw other `noise` and other borrowed outcomes than the worlds' own
+    #[arg(long, value_name = "S")]
+    pub seed: Option<u64>,
+    /// One row for each episode, in place of each candidate's means
+    #[arg(long)]
+    pub episodes: bool,
+    /// One row for each attempt, round by round
+    #[arg(long, conflicts_with = "episodes")]
+    pub trace: bool,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Beyond {
+    /// It is charged, and fails
+    #[default]
+    Fail,
+    /// The policy is not offered it
+    Hide,
+    /// It is charged, and its outcome is drawn from the most similar nodes
+    Borrow,
+}
+
+fn parse_param(text: &str) -> Result<(String, Vec<String>), &'static str> {
+    let (name, values) = text.split_once('=').ok_or("write NAME=VALUE, or NAME=VALUE,VALUE…")?;
+    Ok((name.trim().trim_start_matches('$').into(), values.split(',').map(String::from).collect()))
+}

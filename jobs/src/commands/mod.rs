@@ -1,0 +1,36 @@
+//! One function for each command.
+
+mod import;
+mod init;
+mod reading;
+mod replay;
+mod stages;
+
+use dreamlog_pipeline::{Settings, Stage, Until};
+use dreamlog_schemas::Result;
+
+use crate::args::{Cli, Command, GivenPolicy};
+
+pub async fn run(Cli { common, command }: Cli) -> Result<()> {
+    common.format.check()?;
+    // Also for a command that reads no settings, a misspelt one is an error.
+    Settings::read(None, &common.set)?;
+    match command {
+        Command::Init { folder } => init::init(&folder),
+        Command::Run { goal, seed, policy } => {
+            stages::run(&common, goal.laps.map_or(Until::Next, Until::Laps), seed.seed, &policy).await
+        }
+        Command::Deploy { seed, policy } => stages::one(&common, Stage::Deploy, seed.seed, &policy).await,
+        Command::Dream { seed } => {
+            stages::one(&common, Stage::Dream, seed.seed, &GivenPolicy::default()).await
+        }
+        Command::Select { fixed, seed } => {
+            stages::one(&common, Stage::Select, seed, &GivenPolicy { policy: None, fixed }).await
+        }
+        Command::Replay(args) => replay::replay(&common, args).await,
+        Command::Sql { query } => reading::sql(&common, &query).await,
+        Command::Import { path } => import::import(&common, &path).await,
+        Command::Status => reading::status(&common).await,
+        Command::Best { out } => reading::best(&common, out.as_deref()).await,
+    }
+}

@@ -1,0 +1,74 @@
+//! `sql`, `status` and `best`.
+
+use std::path::Path;
+
+use arrow::array::RecordBatch;
+use dreamlog_pipeline::{Log, TaskState};
+use dreamlog_queries::query_error;
+use dreamlog_schemas::{Error, Result};
+use futures::TryStreamExt;
+
+use crate::args::Common;
+use crate::output::note;
+use crate::shipped;
+
+pub async fn sql(common: &Common, query: &str) -> Result<()> {
+    print_query(common, &*common.log().await?, query, &[]).await
+}
+
+/// Streams the answer to `sql`, in which `$1`, `$2`… stand for `values`.
+pub async fn print_query(common: &Common, log: &Log, sql: &str, values: &[&str]) -> Result<()> {
+    let mut batches = log.catalog().stream(sql, values).await?;
+    let mut printer = common.format.printer(batches.schema())?;
+    while let Some(batch) = batches.try_next().await.map_err(query_error)? {
+        printer.write(&batch)?;
+    }
+    printer.finish()
+}
+
+pub async fn status(common: &Common) -> Result<()> {
+    let log = common.log().await?;
+    let tasks = match common.task {
+        Some(_) => vec![known_task(common, &log).await?.name],
+        None => log.catalog().tasks().await?,
+    };
+    let mut rows = Vec::new();
+    for task in &tasks {
+        let state = TaskState::load(log.catalog(), task).await?;
+        let (laps, policy) = (state.finished_laps.to_string(), state.policy.as_deref().unwrap_or_default());
+        let values = [task, &laps, policy, state.next_stage().name()];
+        rows.extend(log.catalog().rows(include_str!("../../tables/status.sql"), &values).await?);
+    }
+    let Some(schema) = rows.first().map(RecordBatch::schema) else {
+        note(&format!("the store at {} has no tasks yet", common.store));
+        return Ok(());
+    };
+    common.format.print(schema, &rows)
+}
+
+pub async fn best(common: &Common, out: Option<&Path>) -> Result<()> {
+    let log = common.log().await?;
+    let task = known_task(common, &log).await?;
+    if let Some(out) = out {
+        let Some(blob) = log.catalog().best_program(&task.name).await?.and_then(|node| node.blob) else {
+            let problem = format!("task `{}` has no scored program", task.name);
+            return Err(Error::failed(problem)
+                .hint("an imported CSV holds only scores; `dreamlog best` shows the highest"));
+        };
+        let file_name = || shipped::problem(&task).map_or("program".into(), |problem| problem.file_name);
+        let path = if out.is_dir() { out.join(file_name()) } else { out.into() };
+        std::fs::write(&path, log.blob(&blob).await?).map_err(|cause| {
+            Error::failed(format!("cannot write {}: {cause}", path.display()))
+                .hint("give --out a path in a folder that exists")
+        })?;
+        note(&format!("wrote {}", path.display()));
+    }
+    let among = if out.is_some() { "programs" } else { "any" };
+    print_query(common, &log, include_str!("../../tables/best.sql"), &[&task.name, among]).await
+}
+
+async fn known_task(common: &Common, log: &Log) -> Result<dreamlog_pipeline::Task> {
+    let task = common.task(Some(log)).await?;
+    log.catalog().expect_task(&task.name).await?;
+    Ok(task)
+}

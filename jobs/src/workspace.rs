@@ -1,0 +1,102 @@
+//! Finds what the command line names: the store, the task and policies.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use dreamlog_pipeline::{Log, LogOptions, SETTINGS_FILE, Store, SystemClock, Task, TaskState, read_text};
+use dreamlog_queries::{Policy, library};
+use dreamlog_schemas::{Error, Result, suggest};
+
+use crate::args::Common;
+use crate::shipped;
+
+impl Common {
+    /// The log, which must exist.
+    pub async fn log(&self) -> Result<Arc<Log>> {
+        self.log_if_any().await?.ok_or_else(|| {
+            Error::failed(format!("there is no store at {}", self.store))
+                .hint("check --store, or make one with `dreamlog run --task circle-packing --laps 1`")
+        })
+    }
+
+    pub async fn log_if_any(&self) -> Result<Option<Arc<Log>>> {
+        match Store::open(&self.store)? {
+            Some(store) => self.open(store).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// The log for a command that writes: `opened` if there is one, or else a new one.
+    pub async fn log_to_write(&self, opened: Option<Arc<Log>>) -> Result<Arc<Log>> {
+        let store = Store::create(&self.store)?;
+        match opened {
+            Some(log) => Ok(log),
+            None => self.open(store).await,
+        }
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "two processes with one seed must still be told apart")]
+    async fn open(&self, store: Store) -> Result<Arc<Log>> {
+        let writer = uuid::Uuid::new_v4().simple().to_string();
+        Log::open(store, LogOptions { clock: Arc::new(SystemClock), writer, threads: self.threads() }).await
+    }
+
+    /// The task that `--task` names; without it, this folder's, or else the only one in `log`.
+    pub async fn task(&self, log: Option<&Log>) -> Result<Task> {
+        let name = match &self.task {
+            Some(name) => name.clone(),
+            None if Path::new(SETTINGS_FILE).is_file() => ".".into(),
+            None => only_task(log).await?,
+        };
+        let path = Path::new(&name);
+        if path.join(SETTINGS_FILE).is_file()
+            || name.contains(std::path::is_separator)
+            || name.starts_with('.')
+        {
+            return Task::in_folder(path, &self.set);
+        }
+        let logged = match log {
+            Some(log) => TaskState::load(log.catalog(), &name).await?.definition.and_then(|task| task.folder),
+            None => None,
+        };
+        match logged.as_deref().map(Path::new).filter(|folder| folder.join(SETTINGS_FILE).is_file()) {
+            Some(folder) => Ok(Task { name, ..Task::in_folder(folder, &self.set)? }),
+            None => Task::named(&name, &self.set),
+        }
+    }
+}
+
+async fn only_task(log: Option<&Log>) -> Result<String> {
+    let tasks = match log {
+        Some(log) => log.catalog().tasks().await?,
+        None => Vec::new(),
+    };
+    let choices = match &tasks[..] {
+        [only] => return Ok(only.clone()),
+        [] => format!(
+            "a folder, a name of your own to import into, or {}",
+            shipped::names().collect::<Vec<_>>().join(", ")
+        ),
+        several => format!("one of {}", several.join(", ")),
+    };
+    Err(Error::usage("no task was named").hint(format!("give --task {choices}")))
+}
+
+/// The policy in the file `name`, or else the shipped one or the revision of that name.
+pub async fn policy(log: Option<&Log>, task: &Task, name: &str) -> Result<Arc<Policy>> {
+    let path = Path::new(name);
+    if path.exists() && !path.is_dir() {
+        return Policy::compile(
+            &path.file_stem().unwrap_or_default().to_string_lossy(),
+            &read_text(path, 1)?,
+        );
+    }
+    let found = match log {
+        Some(log) => log.catalog().policy(&task.name, name).await?,
+        None => library::find(name).transpose()?,
+    };
+    found.ok_or_else(|| {
+        let problem = format!("`{name}` is not a file, a shipped policy or a revision in the store");
+        Error::failed(problem).hint(suggest(name, library::names()))
+    })
+}

@@ -1,0 +1,20 @@
+//! Time, as an argument. It stamps events and never decides anything.
+
+use std::time::{Duration, SystemTime};
+
+/// Tells the time.
+pub trait Clock: Send + Sync {
+    /// The time since 1970 began, in UTC.
+    fn now(&self) -> Duration;
+}
+
+/// The machine's clock.
+#[derive(Debug)]
+pub struct SystemClock;
+
+impl Clock for SystemClock {
+    #[expect(clippy::disallowed_methods, reason = "the one place that reads the machine's clock")]
+    fn now(&self) -> Duration {
+        SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
+    }
+}

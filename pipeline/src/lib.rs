@@ -1,0 +1,19 @@
+//! The part of dreamlog that acts and records: the log on an object store, the importers, and the stages.
+//!
+//! Data flows one way: a stage appends events to the [`Log`], and the next stage reads them back through
+//! its views. Stages share nothing else, so any of them can run in a process of its own.
+
+mod clock;
+pub mod import;
+mod log;
+mod settings;
+mod stages;
+mod task;
+mod text;
+
+pub use clock::{Clock, SystemClock};
+pub use log::{Log, LogOptions, Store};
+pub use settings::{Settings, Start};
+pub use stages::{Driver, Progress, RunOptions, Stage, TaskState, Until};
+pub use task::{SETTINGS_FILE, Task};
+pub use text::read_text;

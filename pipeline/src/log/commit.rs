@@ -1,0 +1,169 @@
+//! A commit's file: plain Parquet, with a header in its key-value metadata.
+//!
+//! The header's `hash` is that of the whole file with zeros in the hash's place. So any changed byte is
+//! found before the Parquet reader sees it, and the next commit's `previous` pins this one.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use bytes::Bytes;
+use dreamlog_schemas::{Digest, Error, FORMAT_VERSION, Result, rows};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::basic::{Compression, ZstdLevel};
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use serde::{Deserialize, Serialize};
+
+const METADATA_KEY: &str = "dreamlog";
+const HEADER_START: &[u8] = br#"{"dreamlog_format":"#;
+
+/// Compressing fewer rows than this costs more bytes than it saves.
+const COMPRESSED_ROWS: usize = 8;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Header {
+    dreamlog_format: u32,
+    pub commit: u64,
+    /// Unique to the process that wrote it, which can so tell its own put from a rival's.
+    pub writer: String,
+    pub previous: Digest,
+    pub hash: Digest,
+}
+
+pub(super) struct Commit {
+    pub header: Header,
+    pub batches: Vec<RecordBatch>,
+}
+
+pub(super) fn file_name(number: u64) -> String {
+    format!("{number:020}.parquet")
+}
+
+pub(super) fn number_of(file_name: &str) -> Option<u64> {
+    file_name.strip_suffix(".parquet").filter(|digits| digits.len() == 20)?.parse().ok()
+}
+
+/// The error for a commit that is not as it was written.
+pub(super) fn damaged(number: u64, problem: impl std::fmt::Display) -> Error {
+    Error::failed(format!("commit {number} (log/{}) {problem}", file_name(number)))
+        .hint("restore the file from a copy of the store; nothing was changed")
+}
+
+impl Commit {
+    /// Commit `number` of `batches`, and its file.
+    pub fn seal(
+        number: u64,
+        writer: &str,
+        previous: Digest,
+        batches: Vec<RecordBatch>,
+    ) -> Result<(Self, Bytes)> {
+        let header = Header {
+            dreamlog_format: FORMAT_VERSION,
+            commit: number,
+            writer: writer.into(),
+            previous,
+            hash: Digest::zero(),
+        };
+        let mut commit = Self { header, batches };
+        let unwritable = |cause: String| Error::failed(format!("cannot encode commit {number}: {cause}"));
+        let mut file = commit.to_parquet().map_err(|cause| unwritable(cause.to_string()))?;
+        let at = memchr::memmem::rfind(&file, Digest::zero().as_str().as_bytes());
+        let at = at.ok_or_else(|| unwritable("its header is missing".into()))?;
+        commit.header.hash = Digest::of(&file);
+        file[at..at + Digest::DIGITS].copy_from_slice(commit.header.hash.as_str().as_bytes());
+        Ok((commit, file.into()))
+    }
+
+    fn to_parquet(&self) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+        let row_count: usize = self.batches.iter().map(RecordBatch::num_rows).sum();
+        let compression = if row_count < COMPRESSED_ROWS {
+            Compression::UNCOMPRESSED
+        } else {
+            Compression::ZSTD(ZstdLevel::default())
+        };
+        let properties = WriterProperties::builder()
+            .set_compression(compression)
+            .set_dictionary_enabled(false)
+            .set_statistics_enabled(EnabledStatistics::None)
+            .set_offset_index_disabled(true)
+            .set_key_value_metadata(Some(vec![KeyValue::new(
+                METADATA_KEY.into(),
+                serde_json::to_string(&self.header)?,
+            )]));
+        let options =
+            ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
+        let mut writer = ArrowWriter::try_new_with_options(Vec::new(), rows::schema(), options)?;
+        self.batches.iter().try_for_each(|batch| writer.write(batch))?;
+        Ok(writer.into_inner()?)
+    }
+
+    /// Checks and decodes the file of commit `number`.
+    pub fn read(number: u64, file: Bytes) -> Result<Self> {
+        let header = checked_header(number, &file)?;
+        let options = ArrowReaderOptions::new().with_schema(Arc::clone(&rows::schema()));
+        let decode = || -> Result<_, Box<dyn std::error::Error>> {
+            let reader = ParquetRecordBatchReaderBuilder::try_new_with_options(file, options)?;
+            Ok(reader.with_batch_size(8192).build()?.collect::<Result<_, _>>()?)
+        };
+        Ok(Self {
+            header,
+            batches: decode().map_err(|cause| damaged(number, format_args!("cannot be read: {cause}")))?,
+        })
+    }
+}
+
+fn checked_header(number: u64, file: &[u8]) -> Result<Header> {
+    #[derive(Deserialize)]
+    struct Version {
+        dreamlog_format: u32,
+    }
+    fn first_json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+        serde_json::Deserializer::from_slice(bytes).into_iter().next()?.ok()
+    }
+    // The metadata is the last thing in the file that can hold such text.
+    let tail = &file[memchr::memmem::rfind(file, HEADER_START).unwrap_or(file.len())..];
+    if let Some(Version { dreamlog_format }) = first_json(tail)
+        && dreamlog_format > FORMAT_VERSION
+    {
+        let problem = format!(
+            "commit {number} has format {dreamlog_format}, and this dreamlog reads up to {FORMAT_VERSION}"
+        );
+        return Err(Error::failed(problem).hint("upgrade dreamlog"));
+    }
+    let header: Header = first_json(tail).ok_or_else(|| damaged(number, "is damaged: it has no header"))?;
+    let intact = memchr::memmem::rfind(file, header.hash.as_str().as_bytes()).is_some_and(|at| {
+        let zeros = Digest::zero();
+        Digest::of_parts([&file[..at], zeros.as_str().as_bytes(), &file[at + Digest::DIGITS..]])
+            == header.hash
+    });
+    match header.commit {
+        _ if !intact => Err(damaged(number, "is damaged: its bytes do not match its hash")),
+        written if written != number => Err(damaged(number, format_args!("was written as commit {written}"))),
+        _ => Ok(header),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use dreamlog_schemas::{Body, Event, event};
+
+    use super::*;
+
+    #[test]
+    fn every_changed_byte_and_every_cut_is_found() {
+        let task =
+            Body::Task(event::Task { minimize: false, folder: Some(r#"{"dreamlog_format":9}"#.into()) });
+        let batches = rows::encode(&[Event { task: "0".repeat(70), lap: None, body: task }], 1, 0).unwrap();
+        let (commit, file) = Commit::seal(1, "writer", Digest::zero(), batches).unwrap();
+        assert_eq!(Commit::read(1, file.clone()).unwrap().batches, commit.batches);
+        assert!(file.len() < 3_000, "a one-row commit takes {} bytes", file.len());
+        for at in 0..file.len() {
+            let mut changed = file.to_vec();
+            changed[at] ^= 1;
+            assert!(Commit::read(1, changed.into()).is_err(), "byte {at}");
+            assert!(Commit::read(1, file.slice(..at)).is_err(), "cut at {at}");
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The log: numbered commits of events, each made with put-if-absent and chained to the one before.
+
+mod blobs;
+mod commit;
+mod store;
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow::array::AsArray;
+use dreamlog_queries::{Catalog, EventTable};
+use dreamlog_schemas::{Digest, Error, Event, Result, rows};
+use futures::{StreamExt, TryStreamExt};
+use tokio::sync::oneshot;
+
+use self::commit::{Commit, damaged, file_name, number_of};
+pub use self::store::Store;
+use self::store::{LOG, Put};
+use crate::Clock;
+
+const READS_IN_FLIGHT: usize = 16;
+
+/// What a log takes from outside itself.
+#[derive(Clone)]
+pub struct LogOptions {
+    /// Stamps the commits.
+    pub clock: Arc<dyn Clock>,
+    /// A name that no other open log has, of letters, digits and `-`.
+    pub writer: String,
+    /// How many cores its queries may use.
+    pub threads: usize,
+}
+
+/// An open log. Its views show what it held when it was opened, and what was appended through it since.
+pub struct Log {
+    store: Store,
+    options: LogOptions,
+    events: Arc<EventTable>,
+    catalog: Catalog,
+    head: tokio::sync::Mutex<Head>,
+    waiting: Mutex<Vec<(Vec<Event>, oneshot::Sender<Result<()>>)>>,
+    tickets: AtomicU64,
+}
+
+/// The last commit that this process knows.
+struct Head {
+    number: u64,
+    hash: Digest,
+    /// The tasks that another writer has added to since we opened the log. What we decided for them
+    /// rests on an old view.
+    contested: HashSet<String>,
+}
+
+impl Head {
+    fn advance(&mut self, commit: Commit, events: &EventTable) -> Result<()> {
+        if commit.header.previous != self.hash {
+            return Err(damaged(
+                commit.header.commit,
+                format_args!("does not follow commit {}: one of them was replaced", self.number),
+            ));
+        }
+        (self.number, self.hash) = (commit.header.commit, commit.header.hash);
+        events.extend(commit.batches);
+        Ok(())
+    }
+}
+
+impl Log {
+    /// Reads and verifies every commit in `store`.
+    pub async fn open(store: Store, options: LogOptions) -> Result<Arc<Self>> {
+        let events = Arc::new(EventTable::default());
+        let mut head = Head { number: 0, hash: Digest::zero(), contested: HashSet::new() };
+        // A listing can miss a commit that is made while it runs, so it only tells how far to read.
+        let last = store.list(LOG).await?.iter().filter_map(|name| number_of(name)).max().unwrap_or(0);
+        let reads = futures::stream::iter(1..=last).map(|number| tokio::spawn(read(store.clone(), number)));
+        let mut commits = reads.buffered(READS_IN_FLIGHT).map_err(|cause| Error::failed(cause.to_string()));
+        while let Some(commit) = commits.try_next().await? {
+            head.advance(commit?, &events)?;
+        }
+        drop(commits);
+        let catalog = Catalog::new(events.clone(), options.threads).await?;
+        Ok(Arc::new(Self {
+            store,
+            options,
+            events,
+            catalog,
+            head: head.into(),
+            waiting: Mutex::default(),
+            tickets: 0.into(),
+        }))
+    }
+
+    /// The views.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// The clock that stamps it.
+    pub fn clock(&self) -> &dyn Clock {
+        &*self.options.clock
+    }
+
+    /// Makes `events` durable, all of them or none. Appends that wait together share a commit.
+    ///
+    /// # Errors
+    /// If another writer has added to one of their tasks, nothing was written. After an error of the
+    /// store the commit may yet have landed, and opening the log again tells.
+    pub async fn append(&self, events: Vec<Event>) -> Result<()> {
+        let waiting = || self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        let (sender, receiver) = oneshot::channel();
+        waiting().push((events, sender));
+        let mut head = self.head.lock().await;
+        let (appends, senders): (Vec<_>, Vec<_>) = std::mem::take(&mut *waiting()).into_iter().unzip();
+        let events: Vec<_> = appends.into_iter().flatten().collect();
+        let result = if events.is_empty() { Ok(()) } else { self.commit(&mut head, &events).await };
+        for sender in senders {
+            sender.send(result.clone()).ok();
+        }
+        drop(head);
+        receiver.await.unwrap_or_else(|_| Err(Error::failed("a commit was interrupted")))
+    }
+
+    async fn commit(&self, head: &mut Head, events: &[Event]) -> Result<()> {
+        loop {
+            if let Some(event) = events.iter().find(|event| head.contested.contains(&event.task)) {
+                return Err(Error::failed(format!("another process is writing to task `{}`", event.task))
+                    .hint("let it finish, then run this command again; nothing that was committed is lost"));
+            }
+            let number = head.number + 1;
+            let batches = rows::encode(events, number, self.clock().now().as_micros() as i64)?;
+            let (ours, file) = Commit::seal(number, &self.options.writer, head.hash.clone(), batches)?;
+            if self.store.put_if_absent(LOG, &file_name(number), file, &self.ticket()).await? == Put::Created
+            {
+                return head.advance(ours, &self.events);
+            }
+            let winner = read(self.store.clone(), number).await?;
+            // A store that retries can report our own put as a lost race.
+            if winner.header.hash == ours.header.hash {
+                return head.advance(ours, &self.events);
+            }
+            self.follow(head, winner)?;
+            while let Some(file) = self.store.get(LOG, &file_name(head.number + 1)).await? {
+                self.follow(head, Commit::read(head.number + 1, file)?)?;
+            }
+        }
+    }
+
+    /// Takes in a commit that we did not know of.
+    fn follow(&self, head: &mut Head, commit: Commit) -> Result<()> {
+        if commit.header.writer != self.options.writer {
+            let columns = commit.batches.iter().filter_map(|batch| batch.column_by_name("task"));
+            let tasks: HashSet<_> =
+                columns.flat_map(|tasks| tasks.as_string::<i32>().iter().flatten()).collect();
+            head.contested.extend(tasks.into_iter().map(String::from));
+        }
+        head.advance(commit, &self.events)
+    }
+
+    fn ticket(&self) -> String {
+        format!("{}-{}", self.options.writer, self.tickets.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+async fn read(store: Store, number: u64) -> Result<Commit> {
+    let file = store.get(LOG, &file_name(number)).await?;
+    Commit::read(number, file.ok_or_else(|| damaged(number, "is missing, though later commits exist"))?)
+}

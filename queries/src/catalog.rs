@@ -1,0 +1,176 @@
+//! Read-only SQL over the events, their views and `replay(…)`.
+
+use std::sync::Arc;
+
+use arrow::array::{AsArray, RecordBatch};
+use datafusion::catalog::Session;
+use datafusion::common::ScalarValue;
+use datafusion::error::DataFusionError;
+use datafusion::execution::{SendableRecordBatchStream, SessionState};
+use datafusion::prelude::{DataFrame, SQLOptions, SessionConfig, SessionContext};
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast;
+use dreamlog_schemas::event::Node;
+use dreamlog_schemas::{Body, Error, Event, Result, rows, suggest};
+use futures::TryStreamExt;
+
+use crate::EventTable;
+use crate::errors::query_error;
+use crate::replay::ReplayFunction;
+
+/// Each view comes after those that it reads.
+const VIEWS: [(&str, &str); 9] = [
+    ("tasks", include_str!("../views/tasks.sql")),
+    ("nodes", include_str!("../views/nodes.sql")),
+    ("worlds", include_str!("../views/worlds.sql")),
+    ("picks", include_str!("../views/picks.sql")),
+    ("calls", include_str!("../views/calls.sql")),
+    ("policies", include_str!("../views/policies.sql")),
+    ("dreams", include_str!("../views/dreams.sql")),
+    ("selections", include_str!("../views/selections.sql")),
+    ("laps", include_str!("../views/laps.sql")),
+];
+
+/// The views of one log.
+#[derive(Clone)]
+pub struct Catalog {
+    context: SessionContext,
+}
+
+impl Catalog {
+    /// Views of `events`, whose queries and replays use up to `threads` cores.
+    pub async fn new(events: Arc<EventTable>, threads: usize) -> Result<Self> {
+        let config = SessionConfig::new().with_target_partitions(threads).with_information_schema(true);
+        let mut context = SessionContext::new_with_config(config);
+        datafusion_functions_json::register_all(&mut context).map_err(query_error)?;
+        context.register_udtf(ReplayFunction::NAME, Arc::new(ReplayFunction));
+        context.register_table("events", events).map_err(query_error)?;
+        for (name, sql) in VIEWS {
+            let view = context.sql(sql).await.map_err(query_error)?.into_view();
+            context.register_table(name, view).map_err(query_error)?;
+        }
+        Ok(Self { context })
+    }
+
+    /// The catalog that a running query belongs to.
+    pub(crate) fn of_session(session: &dyn Session) -> Result<Self> {
+        let state = session.as_any().downcast_ref::<SessionState>();
+        let state = state.ok_or_else(|| Error::failed("replay() needs a SessionState"))?;
+        Ok(Self { context: SessionContext::new_with_state(state.clone()) })
+    }
+
+    /// How many cores a query may use.
+    pub fn threads(&self) -> usize {
+        self.context.copied_config().target_partitions()
+    }
+
+    /// Streams the answer to `sql`, in which `$1`, `$2`… stand for `values`.
+    pub async fn stream(&self, sql: &str, values: &[&str]) -> Result<SendableRecordBatchStream> {
+        let mut frame = self.plan(sql).await?;
+        if !values.is_empty() {
+            let values: Vec<_> = values.iter().copied().map(ScalarValue::from).collect();
+            frame = frame.with_param_values(values).map_err(query_error)?;
+        }
+        frame.execute_stream().await.map_err(query_error)
+    }
+
+    /// The whole of [`Self::stream`].
+    pub async fn rows(&self, sql: &str, values: &[&str]) -> Result<Vec<RecordBatch>> {
+        self.stream(sql, values).await?.try_collect().await.map_err(query_error)
+    }
+
+    /// The first column of the answer to `sql`, which is text.
+    pub async fn names(&self, sql: &str, values: &[&str]) -> Result<Vec<String>> {
+        let batches = self.rows(sql, values).await?;
+        let names = batches.iter().flat_map(|batch| batch.column(0).as_string::<i32>().iter().flatten());
+        Ok(names.map(String::from).collect())
+    }
+
+    /// The events that meet the SQL `condition`, in the order of the log.
+    pub async fn events(&self, condition: &str, values: &[&str]) -> Result<Vec<Event>> {
+        self.decoded(&format!(r#"SELECT * FROM events WHERE {condition} ORDER BY "commit", seq"#), values)
+            .await
+    }
+
+    /// The best node of `task` that has a program; of equals, the first that was made.
+    pub async fn best_program(&self, task: &str) -> Result<Option<Node>> {
+        let sql =
+            "SELECT * FROM events WHERE task = $1 AND kind = 'node' AND status = 'ok' AND blob IS NOT NULL
+                   ORDER BY score DESC, lap, world, node LIMIT 1";
+        let body = self.decoded(sql, &[task]).await?.pop().map(|event| event.body);
+        Ok(if let Some(Body::Node(node)) = body { Some(node) } else { None })
+    }
+
+    async fn decoded(&self, sql: &str, values: &[&str]) -> Result<Vec<Event>> {
+        let mut events = Vec::new();
+        for batch in self.rows(sql, values).await? {
+            events.extend(rows::decode(&batch)?);
+        }
+        Ok(events)
+    }
+
+    /// The names of the store's tasks.
+    pub async fn tasks(&self) -> Result<Vec<String>> {
+        self.names("SELECT DISTINCT task FROM events WHERE kind = 'task' ORDER BY task", &[]).await
+    }
+
+    /// Fails unless the store knows `task`.
+    pub async fn expect_task(&self, task: &str) -> Result<()> {
+        let tasks = self.tasks().await?;
+        let hint = match tasks.as_slice() {
+            known if known.iter().any(|name| name == task) => return Ok(()),
+            [] => "record some history with `dreamlog run` or `dreamlog import`, or check --store".into(),
+            known => suggest(task, known.iter().map(String::as_str)),
+        };
+        Err(Error::failed(format!("the store has no task `{task}`")).hint(hint))
+    }
+
+    async fn plan(&self, sql: &str) -> Result<DataFrame> {
+        let state = self.context.state();
+        let dialect = state.config().options().sql_parser.dialect;
+        let statement = state.sql_to_statement(sql, &dialect).map_err(query_error)?;
+        // Planning a statement that names a file may already look at it, so it is refused before that too.
+        if !only_reads(&statement) {
+            return Err(read_only());
+        }
+        let plan = state.statement_to_plan(statement).await.map_err(planning_error)?;
+        let nothing_but_queries = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false);
+        nothing_but_queries.with_allow_statements(false).verify_plan(&plan).map_err(|_| read_only())?;
+        Ok(DataFrame::new(state, plan))
+    }
+}
+
+fn only_reads(statement: &Statement) -> bool {
+    use ast::Statement::{Explain, ExplainTable, Query, ShowColumns, ShowFunctions, ShowTables};
+    match statement {
+        Statement::Explain(explain) => only_reads(&explain.statement),
+        Statement::Statement(statement) => matches!(
+            **statement,
+            Query(_)
+                | Explain { .. }
+                | ExplainTable { .. }
+                | ShowTables { .. }
+                | ShowColumns { .. }
+                | ShowFunctions { .. }
+        ),
+        _ => false,
+    }
+}
+
+fn read_only() -> Error {
+    Error::failed("`sql` only reads, and reads only the store")
+        .hint("use SELECT, EXPLAIN, DESCRIBE or SHOW TABLES; save a result with `--format parquet > FILE`")
+}
+
+fn planning_error(error: DataFusionError) -> Error {
+    let error = query_error(error);
+    let table = error
+        .message
+        .strip_prefix("table 'datafusion.public.")
+        .and_then(|rest| rest.strip_suffix("' not found"));
+    match table {
+        Some(table) => Error::failed(format!("there is no view `{table}`"))
+            .hint(suggest(table, VIEWS.map(|(name, _)| name).into_iter().chain(["events"]))),
+        None => error,
+    }
+}

@@ -1,0 +1,87 @@
+//! Where a replayed episode's outcomes come from: recorded trees, and what lies beyond them.
+
+mod borrow;
+mod forest;
+mod recorded;
+
+use std::sync::Arc;
+
+use dreamlog_schemas::Seed;
+use serde::Deserialize;
+
+pub(crate) use self::borrow::Borrowing;
+use self::borrow::Donors;
+pub use self::forest::Forest;
+pub(crate) use self::recorded::Recorded;
+use crate::engine::{Node, Revealed};
+
+/// What an attempt gives where history has no record of it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Beyond {
+    /// It is charged, and fails.
+    #[default]
+    Fail,
+    /// The tables leave it out, and picking it costs only a seat.
+    Hide,
+    /// It is charged, and its outcome is drawn from the most similar nodes.
+    Borrow,
+}
+
+/// Answers the attempts of episodes. An answer depends on the world and the path from its root alone.
+pub(crate) trait History {
+    /// A revealed node's place in history.
+    type Cursor: Copy;
+
+    fn root(&self, world: usize) -> (Self::Cursor, Revealed);
+
+    /// The next child of `parent`, which is at `cursor`. None if it is hidden.
+    fn child(&self, cursor: &Self::Cursor, parent: &Node) -> Option<(Self::Cursor, Revealed)>;
+}
+
+/// The worlds of a replay.
+#[derive(Debug, Clone)]
+pub struct Worlds {
+    pub(crate) forest: Arc<Forest>,
+    pub(crate) source: Source,
+    /// Each world's seed.
+    pub(crate) seeds: Vec<Seed>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Source {
+    Recorded { hide: bool },
+    Borrowed { donors: Arc<Donors>, resampled: bool },
+}
+
+impl Worlds {
+    /// The worlds as they were recorded. A `seed` gives each other `noise` and other borrowed outcomes.
+    pub fn recorded(forest: Arc<Forest>, beyond: Beyond, seed: Option<Seed>) -> Self {
+        let seeds =
+            forest.worlds.iter().map(|world| seed.map_or(world.seed, |seed| world.seed.at(seed.0))).collect();
+        let source = match beyond {
+            Beyond::Fail | Beyond::Hide => Source::Recorded { hide: beyond == Beyond::Hide },
+            Beyond::Borrow => Source::Borrowed { donors: forest.donors(), resampled: false },
+        };
+        Self { forest, source, seeds }
+    }
+
+    /// `count` fresh worlds, each with as many branches as a policy opens, drawn from all of `forest`.
+    pub fn resampled(forest: Arc<Forest>, seed: Seed, count: usize) -> Self {
+        let source = Source::Borrowed { donors: forest.donors(), resampled: true };
+        Self { forest, source, seeds: (0..count as u64).map(|world| seed.at(world)).collect() }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.seeds.len()
+    }
+
+    pub(crate) fn names(&self) -> Vec<String> {
+        match self.source {
+            Source::Borrowed { resampled: true, .. } => {
+                (1..=self.len()).map(|world| format!("dream-{world}")).collect()
+            }
+            _ => self.forest.names(),
+        }
+    }
+}

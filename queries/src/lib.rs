@@ -1,0 +1,20 @@
+//! Everything that is computed from the log: its views, the policy compiler and replay.
+//!
+//! Nothing here writes. [`Catalog`] answers SQL over events, [`Policy`] compiles a policy once, and the
+//! same compiled form steps a [`LiveEpisode`] online or thousands of episodes in a [`Replay`].
+
+mod catalog;
+mod engine;
+mod errors;
+mod event_table;
+mod history;
+mod policy;
+mod replay;
+
+pub use catalog::Catalog;
+pub use engine::LiveEpisode;
+pub use errors::query_error;
+pub use event_table::EventTable;
+pub use history::{Beyond, Forest, Worlds};
+pub use policy::{Candidate, Param, Policy, Value, library};
+pub use replay::{Detail, Failures, Replay, ReplayOptions};

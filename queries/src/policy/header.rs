@@ -1,0 +1,131 @@
+//! A policy's parameters, declared in comments: `-- param NAME int|float DEFAULT [in LOW..HIGH]`.
+
+use std::fmt;
+use std::ops::Range;
+
+use arrow::datatypes::DataType;
+
+use super::Fault;
+
+const MOST_PARAMS: usize = 64;
+const FORM: &str = "write `-- param NAME int|float DEFAULT in LOW..HIGH`; without a range it is not tuned";
+
+/// A parameter's value.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub enum Value {
+    /// Of an `int` parameter.
+    Int(i64),
+    /// Of a `float` parameter. Always finite.
+    Float(f64),
+}
+
+impl Value {
+    /// Reads `text` as a value of the same type as this one.
+    pub fn parse_alike(self, text: &str) -> Option<Self> {
+        match self {
+            Self::Int(_) => text.parse().ok().map(Self::Int),
+            Self::Float(_) => text.parse().ok().filter(|value: &f64| value.is_finite()).map(Self::Float),
+        }
+    }
+
+    /// The value as a float.
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Self::Int(value) => value as f64,
+            Self::Float(value) => value,
+        }
+    }
+
+    pub(crate) fn data_type(self) -> DataType {
+        match self {
+            Self::Int(_) => DataType::Int64,
+            Self::Float(_) => DataType::Float64,
+        }
+    }
+
+    pub(crate) fn type_name(self) -> &'static str {
+        match self {
+            Self::Int(_) => "a whole number",
+            Self::Float(_) => "a finite number",
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Int(value) => value.fmt(f),
+            Self::Float(value) => value.fmt(f),
+        }
+    }
+}
+
+/// A parameter of a policy.
+#[derive(Debug, Clone)]
+pub struct Param {
+    /// Its name, in lower case.
+    pub name: String,
+    /// Its value unless another is given.
+    pub default: Value,
+    /// The lowest and highest values that a dream tries.
+    pub range: Option<(Value, Value)>,
+    /// Where the default stands in the policy's text.
+    pub(super) default_at: Range<usize>,
+}
+
+pub(super) fn parse(text: &str) -> Result<Vec<Param>, Fault> {
+    let mut params: Vec<Param> = Vec::new();
+    for (line, content) in (1..).zip(text.lines()) {
+        let Some(comment) = content.trim_start().strip_prefix("--") else { continue };
+        let words: Vec<_> = comment.split_whitespace().collect();
+        if !words.first().is_some_and(|word| word.eq_ignore_ascii_case("param")) {
+            continue;
+        }
+        let param = declaration(text, &words[1..]).map_err(|problem| Fault::new(line, problem, FORM))?;
+        if params.iter().any(|other| other.name == param.name) {
+            return Err(Fault::new(
+                line,
+                format!("`{}` is declared twice", param.name),
+                "remove one of the two",
+            ));
+        }
+        if params.len() == MOST_PARAMS {
+            let problem = format!("there are more than {MOST_PARAMS} parameters");
+            return Err(Fault::new(line, problem, "write some of them as constants"));
+        }
+        params.push(param);
+    }
+    Ok(params)
+}
+
+/// `words` are slices of `text`.
+fn declaration(text: &str, words: &[&str]) -> Result<Param, String> {
+    let [name, kind, default, rest @ ..] = words else {
+        return Err("a parameter needs a name, a type and a default".into());
+    };
+    if !name.starts_with(|c: char| c.is_ascii_alphabetic())
+        || name.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+    {
+        return Err(format!("`{name}` is not a name: use a letter, then letters, digits and `_`"));
+    }
+    let kind = match kind.to_lowercase().as_str() {
+        "int" => Value::Int(0),
+        "float" => Value::Float(0.0),
+        _ => return Err(format!("`{kind}` is not a parameter's type")),
+    };
+    let value =
+        |text: &str| kind.parse_alike(text).ok_or_else(|| format!("`{text}` is not {}", kind.type_name()));
+    let start = default.as_ptr().addr() - text.as_ptr().addr();
+    let (default_at, default) = (start..start + default.len(), value(default)?);
+    let rest =
+        rest.iter().take_while(|word| !word.starts_with("--")).copied().collect::<String>().to_lowercase();
+    let range = match rest.strip_prefix("in").and_then(|range| range.split_once("..")) {
+        Some((low, high)) => Some((value(low)?, value(high)?)),
+        None if rest.is_empty() => None,
+        None => return Err(format!("the range of `{name}` cannot be read")),
+    };
+    match range {
+        Some((low, high)) if low > high => Err(format!("the range {low}..{high} is empty")),
+        _ => Ok(Param { name: name.to_lowercase(), default, range, default_at }),
+    }
+}

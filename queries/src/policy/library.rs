@@ -1,0 +1,40 @@
+//! The policies that ship with dreamlog.
+
+use std::sync::Arc;
+
+use dreamlog_schemas::Result;
+
+use super::Policy;
+
+/// The first is the policy of a task's first lap.
+const POLICIES: [(&str, &str); 2] = [
+    ("parallel_refine", include_str!("../../policies/parallel_refine.sql")),
+    ("halving", include_str!("../../policies/halving.sql")),
+];
+
+/// Their names.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    POLICIES.iter().map(|(name, _)| *name)
+}
+
+/// The policy called `name`, in which `-` may stand for `_`.
+pub fn find(name: &str) -> Option<Result<Arc<Policy>>> {
+    let wanted = name.to_lowercase().replace('-', "_");
+    POLICIES.iter().find(|(name, _)| *name == wanted).map(|(name, text)| Policy::compile(name, text))
+}
+
+/// All of them.
+pub fn all() -> Result<Vec<Arc<Policy>>> {
+    POLICIES.iter().map(|(name, text)| Policy::compile(name, text)).collect()
+}
+
+/// The policy that a task starts with.
+pub fn first() -> Result<Arc<Policy>> {
+    let (name, text) = POLICIES[0];
+    Policy::compile(name, text)
+}
+
+/// Whether `sql` is the text of one of them.
+pub fn holds(sql: &str) -> bool {
+    POLICIES.iter().any(|(_, text)| *text == sql)
+}

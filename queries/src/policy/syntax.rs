@@ -1,0 +1,199 @@
+//! Parses a policy, refuses what no policy may say, and finds the line of a later error.
+
+use std::ops::ControlFlow;
+
+use datafusion::common::SchemaError;
+use datafusion::error::DataFusionError;
+use datafusion::logical_expr::Volatility;
+use datafusion::sql::sqlparser::ast::{
+    Distinct, Expr, Query, SetExpr, Spanned, Statement, Value as Literal, VisitMut, VisitorMut,
+};
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use dreamlog_schemas::nearest;
+
+use super::{Fault, Param, planner};
+use crate::errors::{query_error, syntax_error};
+
+/// Far above any policy written by hand or by a model, and low enough for every recursion over one.
+const MOST_TOKENS: usize = 8_000;
+const MOST_NESTING: usize = 200;
+const MOST_BYTES: usize = 256 * 1024;
+
+const EXAMPLE: &str = "write one query, such as: SELECT node FROM frontier ORDER BY path_best DESC";
+
+pub(super) struct Source {
+    pub statement: Statement,
+    pub select_line: usize,
+    tokens: Vec<TokenWithSpan>,
+}
+
+impl Source {
+    pub fn parse(text: &str, params: &[Param]) -> Result<Self, Fault> {
+        let too_long = |limit| Fault::new(1, format!("the policy is longer than {limit}"), "shorten it");
+        if text.len() > MOST_BYTES {
+            return Err(too_long(format!("{MOST_BYTES} bytes")));
+        }
+        let dialect = GenericDialect {};
+        let mut tokens = Tokenizer::new(&dialect, text).tokenize_with_location().map_err(|error| Fault {
+            line: error.location.line as usize,
+            error: syntax_error(&ParserError::TokenizerError(error.message)),
+        })?;
+        tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+        if tokens.len() > MOST_TOKENS {
+            return Err(too_long(format!("{MOST_TOKENS} words and signs")));
+        }
+        let Some(first_line) = tokens.first().map(line_of) else {
+            return Err(Fault::new(1, "the policy is empty", EXAMPLE));
+        };
+        let mut parser = Parser::new(&dialect).with_tokens_with_locations(tokens.clone());
+        let mut statements =
+            parser.parse_statements().map_err(|error| parse_fault(&error, &tokens))?.into_iter();
+        let Some(Statement::Query(mut query)) = statements.next() else {
+            return Err(Fault::new(first_line, "a policy must be a SELECT", EXAMPLE));
+        };
+        if statements.next().is_some() {
+            let second = tokens.iter().skip_while(|token| token.token != Token::SemiColon).nth(1);
+            return Err(Fault::new(second.map_or(first_line, line_of), "a policy is one statement", EXAMPLE));
+        }
+        let mut checker = Checker { params, first_line, nesting: 0, queries: Vec::new() };
+        if let ControlFlow::Break(fault) = query.visit(&mut checker) {
+            return Err(fault);
+        }
+        let select_line = (query.body.span().start.line as usize).max(first_line);
+        Ok(Self { statement: Statement::Query(query), select_line, tokens })
+    }
+
+    /// Puts an error of the planner on the line that it points to, or else on the outermost SELECT.
+    pub fn locate(&self, error: DataFusionError) -> Fault {
+        let pointed_to =
+            error.diagnostic().and_then(|diagnostic| diagnostic.span).map(|span| span.start.line as usize);
+        let named = match error.find_root() {
+            DataFusionError::SchemaError(cause, _) => match cause.as_ref() {
+                SchemaError::FieldNotFound { field, .. } | SchemaError::AmbiguousReference { field } => {
+                    let is_it = |token: &&TokenWithSpan| matches!(&token.token, Token::Word(word) if word.value.eq_ignore_ascii_case(field.name()));
+                    self.tokens.iter().find(is_it).map(line_of)
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        let line = pointed_to.filter(|line| *line > 0).or(named).unwrap_or(self.select_line);
+        let mut error = query_error(error);
+        error
+            .hint
+            .get_or_insert_with(|| "docs/policies.md lists the tables, their columns and the rules".into());
+        Fault { line, error }
+    }
+}
+
+fn line_of(token: &TokenWithSpan) -> usize {
+    token.span.start.line as usize
+}
+
+/// The parser gives a place only in its message, and none at the end of the text.
+fn parse_fault(error: &ParserError, tokens: &[TokenWithSpan]) -> Fault {
+    let mut error = syntax_error(error);
+    let mut line = tokens.last().map_or(1, line_of);
+    if let Some((message, place)) = error.message.clone().rsplit_once(" at Line: ") {
+        line = place.split(',').next().and_then(|line| line.parse().ok()).unwrap_or(line);
+        error.message = message.into();
+    }
+    Fault { line, error }
+}
+
+struct Checker<'a> {
+    params: &'a [Param],
+    first_line: usize,
+    nesting: usize,
+    /// For each query around the present one: whether it is nothing but parentheses around the next.
+    queries: Vec<bool>,
+}
+
+impl VisitorMut for Checker<'_> {
+    type Break = Fault;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Fault> {
+        let changes_data = match query.body.as_ref() {
+            SetExpr::Select(select) => select.into.is_some(),
+            body => matches!(
+                body,
+                SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_)
+            ),
+        };
+        if changes_data || !query.pipe_operators.is_empty() {
+            return ControlFlow::Break(Fault::new(
+                self.first_line,
+                "a policy must be a plain SELECT",
+                EXAMPLE,
+            ));
+        }
+        // With these gone, a sort in the plan belongs either to the result or to the LIMIT just above it.
+        let outermost = self.queries.iter().all(|only_parentheses| *only_parentheses);
+        let distinct_on =
+            query.body.as_select().is_some_and(|select| matches!(select.distinct, Some(Distinct::On(_))));
+        if !outermost && query.limit_clause.is_none() && !distinct_on {
+            query.order_by = None;
+        }
+        let bare = query.with.is_none() && query.order_by.is_none();
+        self.queries.push(bare && matches!(*query.body, SetExpr::Query(_)));
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<Fault> {
+        self.queries.pop();
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Fault> {
+        self.nesting += 1;
+        if self.nesting > MOST_NESTING {
+            let problem = format!("an expression is more than {MOST_NESTING} operations deep");
+            return ControlFlow::Break(Fault::new(self.first_line, problem, "name its parts with WITH"));
+        }
+        match expr {
+            Expr::Value(literal) => match &mut literal.value {
+                Literal::Placeholder(name) => self.check_param(name, literal.span.start.line as usize),
+                _ => ControlFlow::Continue(()),
+            },
+            Expr::Function(call) => {
+                check_function(&call.name.to_string(), call.name.span().start.line as usize)
+            }
+            _ => ControlFlow::Continue(()),
+        }
+    }
+
+    fn post_visit_expr(&mut self, _: &mut Expr) -> ControlFlow<Fault> {
+        self.nesting -= 1;
+        ControlFlow::Continue(())
+    }
+}
+
+impl Checker<'_> {
+    fn check_param(&self, placeholder: &mut String, line: usize) -> ControlFlow<Fault> {
+        placeholder.make_ascii_lowercase();
+        let name = placeholder.trim_start_matches('$');
+        let mut names = self.params.iter().map(|param| param.name.as_str());
+        let hint = match nearest(name, names.clone()) {
+            _ if names.any(|known| known == name) => return ControlFlow::Continue(()),
+            Some(known) => format!("did you mean `${known}`?"),
+            None => format!("declare it above the query: -- param {name} int 10 in 1..100"),
+        };
+        ControlFlow::Break(Fault::new(line, format!("the parameter `{placeholder}` is not declared"), hint))
+    }
+}
+
+fn check_function(name: &str, line: usize) -> ControlFlow<Fault> {
+    let name = name.trim_matches(['"', '`']).to_lowercase();
+    match planner::function(&name) {
+        Some(function) if function.signature().volatility != Volatility::Immutable => {
+            ControlFlow::Break(Fault::new(
+                line,
+                format!("`{name}()` is volatile, so a replay could not repeat its decisions"),
+                "use the column `noise` for randomness, and `round` or `waited` for time",
+            ))
+        }
+        _ => ControlFlow::Continue(()),
+    }
+}

@@ -1,0 +1,191 @@
+//! The rows that a replay gives.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, RecordBatchOptions, StringViewArray,
+    UInt64Array,
+};
+use arrow::compute::take;
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::common::{Result, internal_err};
+use dreamlog_schemas::Error;
+
+use super::Replay;
+use super::lockstep::Sink;
+use crate::engine::{Episode, Node};
+use crate::errors::carry;
+
+/// What one row of a replay is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// An episode.
+    Episodes,
+    /// An attempt of an episode.
+    Attempts,
+}
+
+/// With these columns an episode that failed is a row. Without them it fails the whole replay.
+pub(super) fn failure_fields() -> [Field; 3] {
+    [("candidate", DataType::UInt64), ("error", DataType::Utf8View), ("hint", DataType::Utf8View)]
+        .map(|(name, data_type)| Field::new(name, data_type, true))
+}
+
+impl Detail {
+    /// The columns that users see.
+    pub fn schema(self) -> SchemaRef {
+        use DataType::{Boolean, Float64, Int64, Utf8View};
+        let mut columns = vec![("policy", Utf8View), ("params", Utf8View), ("world", Utf8View)];
+        match self {
+            Self::Episodes => {
+                columns.extend([("best", Float64), ("probes", Int64), ("rounds", Int64), ("missed", Int64)])
+            }
+            Self::Attempts => columns.extend([
+                ("round", Int64),
+                ("node", Int64),
+                ("parent", Int64),
+                ("depth", Int64),
+                ("score", Float64),
+                ("missed", Boolean),
+            ]),
+        }
+        Arc::new(Schema::new(
+            columns.into_iter().map(|(name, kind)| Field::new(name, kind, true)).collect::<Vec<_>>(),
+        ))
+    }
+}
+
+/// The text of a replay's rows, built once.
+#[derive(Debug)]
+pub(super) struct Labels {
+    policies: StringViewArray,
+    params: StringViewArray,
+    worlds: StringViewArray,
+}
+
+impl Labels {
+    /// Only those that `schema` has are built.
+    pub fn new(replay: &Replay, schema: &Schema) -> Self {
+        let candidates =
+            |column| replay.candidates.iter().take_while(move |_| schema.index_of(column).is_ok());
+        Self {
+            policies: StringViewArray::from_iter_values(
+                candidates("policy").map(|candidate| candidate.policy.name()),
+            ),
+            params: StringViewArray::from_iter_values(
+                candidates("params").map(|candidate| candidate.params_json()),
+            ),
+            worlds: StringViewArray::from_iter_values(replay.worlds.names()),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Ending {
+    best: f64,
+    probes: u32,
+    rounds: u32,
+    missed: u32,
+    failure: Option<Box<Error>>,
+    attempts: Vec<Node>,
+}
+
+/// A range of episodes, collected in order as they end.
+pub(super) struct Chunk {
+    detail: Detail,
+    first: usize,
+    endings: Vec<Ending>,
+}
+
+impl Sink for Chunk {
+    fn ended(&mut self, number: usize, episode: &Episode, failure: Option<Error>) {
+        self.endings[number - self.first] = Ending {
+            best: episode.best,
+            probes: episode.probes(),
+            rounds: episode.rounds,
+            missed: episode.missed,
+            failure: failure.map(Box::new),
+            attempts: if self.detail == Detail::Attempts { episode.nodes[1..].to_vec() } else { Vec::new() },
+        };
+    }
+}
+
+/// An episode, or one of its attempts.
+struct Row<'a> {
+    number: usize,
+    ending: &'a Ending,
+    attempt: Option<&'a Node>,
+}
+
+impl Chunk {
+    pub fn new(detail: Detail, numbers: Range<usize>) -> Self {
+        Self { detail, first: numbers.start, endings: numbers.map(|_| Ending::default()).collect() }
+    }
+
+    pub fn into_batch(mut self, schema: &SchemaRef, labels: &Labels) -> Result<RecordBatch> {
+        let worlds = arrow::array::Array::len(&labels.worlds);
+        for (number, ending) in (self.first..).zip(&mut self.endings) {
+            if let Some(failure) = &mut ending.failure {
+                failure.message += &format!(" (world `{}`)", labels.worlds.value(number % worlds));
+                if schema.index_of("error").is_err() {
+                    return Err(carry((**failure).clone()));
+                }
+            }
+        }
+        let mut rows = Vec::with_capacity(self.endings.len());
+        for (number, ending) in (self.first..).zip(&self.endings) {
+            rows.extend(ending.attempts.iter().map(|attempt| Row { number, ending, attempt: Some(attempt) }));
+            if self.detail == Detail::Episodes || ending.failure.is_some() {
+                rows.push(Row { number, ending, attempt: None });
+            }
+        }
+        let columns = schema.fields().iter().map(|field| column(field, &rows, labels, worlds));
+        let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
+        Ok(RecordBatch::try_new_with_options(schema.clone(), columns.collect::<Result<_>>()?, &options)?)
+    }
+}
+
+fn column(field: &Field, rows: &[Row], labels: &Labels, worlds: usize) -> Result<ArrayRef> {
+    let candidates = || UInt64Array::from_iter_values(rows.iter().map(|row| (row.number / worlds) as u64));
+    let of_episode = |count: fn(&Ending) -> u32| -> ArrayRef {
+        Arc::new(Int64Array::from_iter_values(rows.iter().map(|row| count(row.ending).into())))
+    };
+    let of_attempt = |count: fn(&Node) -> u32| -> ArrayRef {
+        Arc::new(Int64Array::from_iter(rows.iter().map(|row| row.attempt.map(|node| i64::from(count(node))))))
+    };
+    let scores = |score: fn(&Row) -> Option<f64>| -> ArrayRef {
+        Arc::new(Float64Array::from_iter(rows.iter().map(|row| score(row).filter(|score| score.is_finite()))))
+    };
+    let of_failure = |text: fn(&Error) -> Option<&str>| -> ArrayRef {
+        let texts = rows
+            .iter()
+            .map(|row| row.ending.failure.as_deref().filter(|_| row.attempt.is_none()).and_then(text));
+        Arc::new(StringViewArray::from_iter(texts))
+    };
+    Ok(match field.name().as_str() {
+        "policy" => take(&labels.policies, &candidates(), None)?,
+        "params" => take(&labels.params, &candidates(), None)?,
+        "world" => take(
+            &labels.worlds,
+            &UInt64Array::from_iter_values(rows.iter().map(|row| (row.number % worlds) as u64)),
+            None,
+        )?,
+        "best" => scores(|row| Some(row.ending.best)),
+        "probes" => of_episode(|ending| ending.probes),
+        "rounds" => of_episode(|ending| ending.rounds),
+        "missed" if field.data_type().is_integer() => of_episode(|ending| ending.missed),
+        "round" => of_attempt(|node| node.round),
+        "node" => of_attempt(|node| node.id),
+        "parent" => of_attempt(|node| node.parent),
+        "depth" => of_attempt(|node| node.depth),
+        "score" => scores(|row| row.attempt.map(|node| node.score)),
+        "missed" => {
+            Arc::new(BooleanArray::from_iter(rows.iter().map(|row| row.attempt.map(|node| node.missed))))
+        }
+        "candidate" => Arc::new(candidates()),
+        "error" => of_failure(|error| Some(&error.message)),
+        "hint" => of_failure(|error| error.hint.as_deref()),
+        name => return internal_err!("a replay has no column {name}"),
+    })
+}

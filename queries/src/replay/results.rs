@@ -1,0 +1,163 @@
+//! A replay's results in order of candidate and world. A candidate that fails harms no other.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, RecordBatch, StringViewArray};
+use arrow::compute::{filter_record_batch, is_null};
+use arrow::datatypes::{Float64Type, Int64Type, Schema, UInt64Type};
+use datafusion::execution::TaskContext;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::stream::RecordBatchReceiverStream;
+use dreamlog_schemas::{Error, Result};
+use futures::StreamExt;
+
+use super::exec::ReplayExec;
+use super::output::failure_fields;
+use super::{Detail, Replay};
+use crate::errors::query_error;
+
+/// How many chunks a partition may be ahead of the slowest.
+const CHUNKS_AHEAD: usize = 16;
+
+/// The first error of each candidate that failed, by the candidate's place.
+pub type Failures = BTreeMap<usize, Error>;
+
+impl Replay {
+    /// Hands `each` the rows of the episodes that did not fail, with the columns of `detail`.
+    pub async fn rows(
+        self: &Arc<Self>,
+        detail: Detail,
+        mut each: impl FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<Failures> {
+        let shown: Vec<_> = (0..detail.schema().fields().len()).collect();
+        self.in_order(detail, &shown, |batch| {
+            each(batch.project(&shown).map_err(|error| query_error(error.into()))?)
+        })
+        .await
+    }
+
+    /// For each candidate, its best in each world, or `floor` where it scored nothing.
+    pub async fn bests(self: &Arc<Self>, floor: f64) -> Result<Vec<Result<Vec<f64>>>> {
+        let mut bests = vec![Ok(Vec::new()); self.candidates.len()];
+        let collect = |batch: RecordBatch| {
+            let candidates = batch.column(1).as_primitive::<UInt64Type>().values();
+            for (best, &candidate) in batch.column(0).as_primitive::<Float64Type>().iter().zip(candidates) {
+                bests[candidate as usize].iter_mut().for_each(|bests| bests.push(best.unwrap_or(floor)));
+            }
+            Ok(())
+        };
+        for (candidate, error) in self.in_order(Detail::Episodes, &[3], collect).await? {
+            bests[candidate] = Err(error);
+        }
+        Ok(bests)
+    }
+
+    /// A row for each candidate that never failed, with its means over the worlds. `best` leaves out the
+    /// worlds in which it scored nothing.
+    pub async fn means(self: &Arc<Self>) -> Result<(RecordBatch, Failures)> {
+        const MEASURES: [&str; 4] = ["best", "probes", "rounds", "missed"];
+        let mut sums = vec![[(0.0, 0u64); MEASURES.len()]; self.candidates.len()];
+        let add = |batch: RecordBatch| {
+            let bests = batch.column(0).as_primitive::<Float64Type>();
+            let counts = [1, 2, 3].map(|column| batch.column(column).as_primitive::<Int64Type>().values());
+            for (row, &candidate) in batch.column(4).as_primitive::<UInt64Type>().values().iter().enumerate()
+            {
+                let [probes, rounds, missed] = counts.map(|counts| Some(counts[row] as f64));
+                let values = [bests.is_valid(row).then(|| bests.value(row)), probes, rounds, missed];
+                for (sum, value) in sums[candidate as usize].iter_mut().zip(values) {
+                    *sum = value.map_or(*sum, |value| (sum.0 + value, sum.1 + 1));
+                }
+            }
+            Ok(())
+        };
+        let failures = self.in_order(Detail::Episodes, &[3, 4, 5, 6], add).await?;
+        let sound = || {
+            self.candidates
+                .iter()
+                .zip(&sums)
+                .enumerate()
+                .filter(|(place, _)| !failures.contains_key(place))
+                .map(|(_, row)| row)
+        };
+        let mut columns: Vec<(&str, ArrayRef)> = vec![
+            (
+                "policy",
+                Arc::new(StringViewArray::from_iter_values(
+                    sound().map(|(candidate, _)| candidate.policy.name()),
+                )),
+            ),
+            (
+                "params",
+                Arc::new(StringViewArray::from_iter_values(
+                    sound().map(|(candidate, _)| candidate.params_json()),
+                )),
+            ),
+        ];
+        for (measure, name) in MEASURES.into_iter().enumerate() {
+            let means = sound()
+                .map(|(_, sums)| sums[measure])
+                .map(|(sum, count)| (count > 0).then(|| sum / count as f64));
+            columns.push((name, Arc::new(Float64Array::from_iter(means))));
+        }
+        let means = RecordBatch::try_from_iter(columns).map_err(|error| query_error(error.into()))?;
+        Ok((means, failures))
+    }
+
+    /// Hands `each` the rows that did not fail: `columns` of `detail`, then `candidate`.
+    async fn in_order(
+        self: &Arc<Self>,
+        detail: Detail,
+        columns: &[usize],
+        mut each: impl FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<Failures> {
+        let fields =
+            columns.iter().map(|&column| detail.schema().field(column).clone()).chain(failure_fields());
+        let exec = Arc::new(ReplayExec::new(
+            self.clone(),
+            detail,
+            Arc::new(Schema::new(fields.collect::<Vec<_>>())),
+        ));
+        let context = Arc::new(TaskContext::default());
+        let spawn = |partition| {
+            let mut builder = RecordBatchReceiverStream::builder(exec.schema(), CHUNKS_AHEAD);
+            let (sender, mut batches) =
+                (builder.tx(), exec.execute(partition, context.clone()).map_err(query_error)?);
+            builder.spawn(async move {
+                while let Some(batch) = batches.next().await
+                    && sender.send(batch).await.is_ok()
+                {}
+                Ok(())
+            });
+            Ok(builder.build())
+        };
+        let mut partitions = (0..exec.partitions()).map(spawn).collect::<Result<Vec<_>>>()?;
+        let mut failures = Failures::new();
+        for turn in (0..partitions.len()).cycle() {
+            let Some(batch) = partitions[turn].next().await else { break };
+            each(batch.and_then(|batch| sift(batch, columns.len(), &mut failures)).map_err(query_error)?)?;
+        }
+        Ok(failures)
+    }
+}
+
+/// Moves the failed rows of `batch`, whose failure columns begin at `first`, to `failures`.
+fn sift(
+    batch: RecordBatch,
+    first: usize,
+    failures: &mut Failures,
+) -> datafusion::common::Result<RecordBatch> {
+    let candidates = batch.column(first).as_primitive::<UInt64Type>();
+    let [errors, hints] = [1, 2].map(|offset| batch.column(first + offset).as_string_view());
+    if errors.null_count() == errors.len() {
+        return Ok(batch);
+    }
+    for ((error, hint), &candidate) in errors.iter().zip(hints).zip(candidates.values()) {
+        if let Some(error) = error {
+            failures
+                .entry(candidate as usize)
+                .or_insert_with(|| Error { hint: hint.map(String::from), ..Error::failed(error) });
+        }
+    }
+    Ok(filter_record_batch(&batch, &is_null(errors)?)?)
+}
