@@ -1,0 +1,12 @@
+//! Tests that drive the real `dreamlog` binary, a module for each topic.
+//!
+//! A test that needs more than the binary is ignored by default, and lives in a module named after its
+//! need, such as `with_data`. `tests/run` provides those needs and includes the tests.
+#![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod commands;
+mod import;
+mod laps;
+mod log;
+mod replay;
+mod support;

@@ -1,0 +1,120 @@
+//! A bad policy gets an error with its line and a hint.
+
+use super::rules::SMALL;
+use crate::support::{Output, Project};
+
+fn replay(policy: &str) -> Output {
+    let project = Project::with_worlds(SMALL);
+    project.write("p.sql", policy);
+    project.run(&["replay", "p.sql"])
+}
+
+#[test]
+fn an_unknown_column() {
+    insta::assert_snapshot!(replay("-- Greedy.\nSELECT node\nFROM frontier\nWHERE scor > 0"), @r"
+    exit 1
+    error: policy p, line 4: there is no column `scor`
+    hint: did you mean `score`?
+    ");
+    replay("SELECT node FROM frontier\n\nORDER BY pathbest")
+        .fails(1, &["line 3", "did you mean `path_best`?"]);
+}
+
+#[test]
+fn no_node() {
+    insta::assert_snapshot!(replay("WITH f AS (SELECT * FROM frontier)\nSELECT score FROM f"), @r"
+    exit 1
+    error: policy p, line 2: the policy returns no `node` column (it returns: score)
+    hint: select the nodes to extend, as in: SELECT node FROM frontier
+    ");
+    replay("SELECT node / 2 AS node FROM tree").fails(1, &["must be a whole number", "CAST"]);
+}
+
+#[test]
+fn a_node_that_was_never_revealed() {
+    insta::assert_snapshot!(replay("\nSELECT node * 2 AS node FROM tree"), @r"
+    exit 1
+    error: policy p, line 2: in round 2 the policy returned node 2, which was never revealed (world `w`)
+    hint: return a `node` of `tree` or `frontier`; the root's `parent` is NULL
+    ");
+    replay("SELECT parent AS node FROM tree").fails(1, &["node NULL"]);
+    replay("SELECT -1 AS node").fails(1, &["node -1"]);
+}
+
+#[test]
+fn copies_that_are_null_or_negative() {
+    replay("SELECT node, parent AS copies FROM tree").fails(1, &["NULL copies"]);
+    replay("SELECT node, -round AS copies FROM tree").fails(1, &["-1 copies"]);
+}
+
+#[test]
+fn a_volatile_function() {
+    insta::assert_snapshot!(replay("SELECT node FROM frontier\nORDER BY RANDOM()"), @r"
+    exit 1
+    error: policy p, line 2: `random()` is volatile, so a replay could not repeat its decisions
+    hint: use the column `noise` for randomness, and `round` or `waited` for time
+    ");
+    for call in ["now()", "current_timestamp", "current_date", "uuid()"] {
+        replay(&format!("SELECT node FROM frontier WHERE {call} IS NOT NULL")).fails(1, &["is volatile"]);
+    }
+}
+
+#[test]
+fn a_statement_that_is_not_a_select() {
+    insta::assert_snapshot!(replay("-- Tidy up.\nDELETE FROM tree"), @r"
+    exit 1
+    error: policy p, line 2: a policy must be a SELECT
+    hint: write one query, such as: SELECT node FROM frontier ORDER BY path_best DESC
+    ");
+    replay("SELECT node FROM tree;\nDROP TABLE tree").fails(1, &["line 2", "one statement"]);
+    replay("SELECT node INTO copy FROM tree").fails(1, &["plain SELECT"]);
+    replay("-- nothing").fails(1, &["is empty"]);
+    replay("SELECT node\nFROM frontier\nWHERE (depth = 0\nORDER BY node")
+        .fails(1, &["line 4", "Expected: )"]);
+}
+
+#[test]
+fn a_table_other_than_the_two() {
+    insta::assert_snapshot!(replay("SELECT node\nFROM nodes"), @r"
+    exit 1
+    error: policy p, line 2: a policy cannot read `nodes`
+    hint: read `frontier` (the leaves and the root) or `tree` (every revealed node)
+    ");
+    replay("SELECT node FROM 'worlds.csv'").fails(1, &["cannot read"]);
+    replay("SELECT 0 AS node FROM replay('t', 'halving')").fails(1, &["cannot read `replay`"]);
+}
+
+#[test]
+fn a_bad_parameter() {
+    replay("-- param width int 2\nSELECT node FROM tree\nLIMIT $widht")
+        .fails(1, &["line 3", "did you mean `$width`?"]);
+    replay("--\n-- param width int 2.5\nSELECT node FROM tree")
+        .fails(1, &["line 2", "`2.5` is not a whole number"]);
+    replay("-- param width int 2 in 9..1\nSELECT node FROM tree").fails(1, &["is empty"]);
+    Project::with_worlds(SMALL)
+        .run(&["replay", "halving", "--param", "kep=1"])
+        .fails(2, &["did you mean `keep`?"]);
+}
+
+#[test]
+fn a_policy_past_the_limits_of_size() {
+    replay(&format!("SELECT 0{} AS node", " + 0".repeat(1_000))).fails(1, &["operations deep"]);
+    replay(&format!("SELECT 0{} AS node", " + 0".repeat(50_000))).fails(1, &["longer than"]);
+    replay(&format!("SELECT {}0{} AS node", "(".repeat(500), ")".repeat(500))).fails(1, &["hint:"]);
+    replay(&format!(
+        "SELECT {}depth{} AS node FROM frontier WHERE depth = 0",
+        "coalesce(".repeat(40),
+        ", 1)".repeat(40)
+    ))
+    .success();
+}
+
+#[test]
+fn a_candidate_that_fails_harms_no_other() {
+    let project = Project::with_worlds(SMALL);
+    project.write("p.sql", "-- param n int 0\nSELECT CASE WHEN round = 3 THEN $n ELSE 0 END AS node");
+    let output = project
+        .run(&["replay", "p.sql", "--param", "n=1,50,2", "--format", "json"])
+        .fails(1, &["node 50", r#"{"n":50}"#]);
+    assert_eq!(output.rows(), project.rows(&["replay", "p.sql", "--param", "n=1,2"]));
+}

@@ -1,0 +1,9 @@
+//! `dreamlog replay` and `replay(…)`.
+
+mod bad_policies;
+mod borrow;
+mod differential;
+mod generator;
+mod oracle;
+mod rules;
+mod with_data;
