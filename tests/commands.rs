@@ -37,8 +37,8 @@ fn status_shows_each_task() {
     insta::assert_snapshot!(project.run(&["status", "--format", "csv"]), @r"
     exit 0
     task,laps,worlds,attempts,calls,usd,best,policy,next_stage
-    it's,0,1,1,0,0.0,2.0,,dream
-    t,0,1,1,0,0.0,2.0,,dream
+    it's,0,1,1,0,,2.0,,dream
+    t,0,1,1,0,,2.0,,dream
     ");
     project.run(&["best"]).fails(2, &["give --task one of it's, t"]);
     project.run(&["best", "--task", "its"]).fails(1, &["did you mean `it's`?"]);

@@ -105,11 +105,7 @@ async fn a_writer_that_loses_a_race_goes_on_unless_the_winner_wrote_to_its_task(
         Log::open(store.clone(), LogOptions { clock: Arc::new(Stopped), writer: writer.into(), threads: 1 })
     };
     let event = |task: &str| {
-        vec![Event {
-            task: task.into(),
-            lap: None,
-            body: Body::Task(event::Task { minimize: false, folder: None }),
-        }]
+        vec![Event { task: task.into(), lap: None, version: 1, body: Body::Task(event::Task::default()) }]
     };
     let (first, second) = (open("first").await.unwrap(), open("second").await.unwrap());
     first.append(event("a")).await.unwrap();
@@ -144,7 +140,7 @@ mod with_python {
             print(json.dumps(duckdb.sql(sys.argv[1]).to_arrow_table().to_pylist()))";
         let theirs =
             Output::of(python().args(["-c", script, query]).current_dir(project.path("."))).success().rows();
-        assert_eq!(theirs.len(), 10);
+        assert_eq!(theirs.len(), 11);
         assert_eq!(theirs, project.sql(query));
     }
 }

@@ -4,6 +4,7 @@
 //! need, such as `with_data`. `tests/run` provides those needs and includes the tests.
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod agents;
 mod commands;
 mod import;
 mod laps;

@@ -88,9 +88,9 @@ pub enum Command {
     Import { path: PathBuf },
     /// Show where each task stands
     Status,
-    /// Show the best attempt, and save its program
+    /// Show the best program's fresh score, its lineage and its diff from the seed, and save it
     Best {
-        /// Write the program to this file, or into this folder
+        /// Write the program to this file, or to this folder if it has many files
         #[arg(long, value_name = "PATH")]
         out: Option<PathBuf>,
     },

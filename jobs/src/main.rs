@@ -22,6 +22,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const STACK_BYTES: usize = 16 << 20;
 
 fn main() -> ExitCode {
+    dreamlog_runner::sandbox::serve_if_warden();
     let cli = Cli::parse();
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     runtime.worker_threads(cli.common.threads()).thread_stack_size(STACK_BYTES).enable_all();

@@ -146,9 +146,14 @@ impl Printer {
     }
 }
 
+/// Prints `text` for people, on standard output.
+pub fn print_text(text: &str) -> Result<()> {
+    Pipe.write_all(format!("{}\n", printable(text)).as_bytes()).map_err(unprintable)
+}
+
 fn print_table(schema: &SchemaRef, rows: &[RecordBatch]) -> Result<()> {
     let table = pretty_format_batches_with_schema(schema.clone(), rows).map_err(unprintable)?.to_string();
-    Pipe.write_all(format!("{}\n", printable(&table)).as_bytes()).map_err(unprintable)
+    print_text(&table.replace('\t', " "))
 }
 
 /// `batch` with `change` applied to its text and to its columns' names.
@@ -187,7 +192,7 @@ fn inert_cell(text: &str) -> Cow<'_, str> {
 }
 
 fn printable(text: &str) -> String {
-    text.replace('\t', " ").replace(|c: char| c.is_control() && c != '\n', "\u{FFFD}")
+    text.replace("\r\n", "\n").replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{FFFD}")
 }
 
 /// A score for a line of progress: seven significant digits.

@@ -15,16 +15,48 @@ const PLAIN_INTERVAL: Duration = Duration::from_secs(5);
 pub struct Meter {
     bar: ProgressBar,
     last_line: Mutex<Instant>,
+    last_wait: Mutex<Option<Instant>>,
 }
 
 impl Meter {
     pub fn new() -> Self {
-        Self { bar: ProgressBar::no_length(), last_line: Mutex::new(Instant::now()) }
+        Self {
+            bar: ProgressBar::no_length(),
+            last_line: Mutex::new(Instant::now()),
+            last_wait: Mutex::default(),
+        }
     }
 
     pub fn show(&self, progress: Progress) {
         let best = |best: Option<f64>| best.map_or("none".into(), score_text);
         match progress {
+            Progress::Quoted { attempts, calls, usd } => {
+                let calls = match calls {
+                    Some(calls) if calls <= attempts => format!("at most {calls} calls (limits.calls)"),
+                    Some(calls) => {
+                        format!("at most {attempts} calls, or {calls} with retries (limits.calls)")
+                    }
+                    None => format!("at most {attempts} calls, and retries of any that get no reply"),
+                };
+                let usd = usd.map_or("it has no dollar cap (limits.usd)".into(), |usd| {
+                    format!("it can spend ${usd:.2}")
+                });
+                self.line(&format!("this run can make {calls}; {usd}"));
+            }
+            Progress::Changed { version, parts } => {
+                self.line(&format!(
+                    "changed: {}. The task is now version {version}; scoring its best programs again",
+                    parts.join(", ")
+                ));
+            }
+            // An outage hits every worker at once, and one line says it.
+            Progress::Waiting { error, wait } => {
+                let mut last = self.last_wait.lock().unwrap_or_else(PoisonError::into_inner);
+                if last.is_none_or(|last| last.elapsed() > PLAIN_INTERVAL) {
+                    *last = Some(Instant::now());
+                    self.line(&format!("  {error}; trying again in {:.1} s", wait.as_secs_f64()));
+                }
+            }
             Progress::Deploying { lap, policy, budget, resumed } => {
                 self.line(&format!("lap {lap}: {} {policy}", if resumed { "resuming" } else { "deploying" }));
                 self.bar.set_length(budget.into());
@@ -33,9 +65,10 @@ impl Meter {
                 self.bar.set_position(probes.into());
                 self.update("  {bar:30} {msg}", format!("{probes} attempts, best {}", best(so_far)));
             }
-            Progress::Deployed { lap, probes, rounds, best: found } => {
+            Progress::Deployed { lap, probes, failed, rounds, best: found } => {
+                let failed = if failed > 0 { format!(", of which {failed} failed") } else { String::new() };
                 self.line(&format!(
-                    "lap {lap}: best {} after {probes} attempts in {rounds} rounds",
+                    "lap {lap}: best {} after {rounds} rounds and {probes} attempts{failed}",
                     best(found)
                 ));
             }

@@ -1,38 +1,35 @@
 //! The tasks that are built into the binary.
 
-use dreamlog_pipeline::{SETTINGS_FILE, Task, read_text};
-use dreamlog_runner::Problem;
+use std::sync::Arc;
+
+use dreamlog_circle_packing as circle_packing;
+use dreamlog_pipeline::{Shipped, Task};
 use dreamlog_schemas::{Error, Result, suggest};
 
-type Make = fn() -> Problem;
+type Make = fn() -> Shipped;
 
-const TASKS: [(&str, Make); 1] = [("circle-packing", dreamlog_circle_packing::problem)];
-
-const MOST_SEED_MIB: u64 = 16;
+const TASKS: [(&str, Make); 1] = [("circle-packing", || Shipped {
+    description: circle_packing::DESCRIPTION,
+    file_name: "packing.json",
+    seed: circle_packing::seed(),
+    python_seed: circle_packing::PYTHON_SEED,
+    minimize: false,
+    agent: Arc::new(circle_packing::BasinHopper),
+    checker: Arc::new(circle_packing::Checker),
+})];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     TASKS.iter().map(|(name, _)| *name)
 }
 
-/// What `task` searches for, and with which agent.
-pub fn problem(task: &Task) -> Result<Problem> {
-    let name = task.settings.builtin.as_ref().unwrap_or(&task.name);
-    let Some((_, make)) = TASKS.iter().find(|(known, _)| known == name) else {
-        return Err(match (&task.settings.builtin, &task.folder) {
-            (None, Some(_)) => Error::usage(format!("{SETTINGS_FILE} of `{name}` does not say what to run"))
-                .hint(format!(
-                    "set task.builtin to a shipped task: {}",
-                    names().collect::<Vec<_>>().join(", ")
-                )),
-            _ => Error::usage(format!(
-                "`{name}` is neither a shipped task nor a folder with a {SETTINGS_FILE}"
-            ))
-            .hint(suggest(name, names())),
-        });
+/// The shipped task that `task` is or builds on. A task with a folder of its own may have none.
+pub fn behind(task: &Task) -> Result<Option<Shipped>> {
+    let Some(name) = task.settings.builtin.as_ref().or(task.folder.is_none().then_some(&task.name)) else {
+        return Ok(None);
     };
-    let mut problem = make();
-    if let Some(seed) = &task.settings.seed {
-        problem.seed = read_text(&task.folder.clone().unwrap_or_default().join(seed), MOST_SEED_MIB)?;
+    match TASKS.iter().find(|(known, _)| known == name) {
+        Some((_, make)) => Ok(Some(make())),
+        None => Err(Error::usage(format!("`{name}` is neither a shipped task nor a task's folder"))
+            .hint(suggest(name, names()))),
     }
-    Ok(problem)
 }

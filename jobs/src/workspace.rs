@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use dreamlog_pipeline::{Log, LogOptions, SETTINGS_FILE, Store, SystemClock, Task, TaskState, read_text};
+use dreamlog_pipeline::{Log, LogOptions, Store, SystemClock, Task, TaskState, read_text};
 use dreamlog_queries::{Policy, library};
 use dreamlog_schemas::{Error, Result, suggest};
 
@@ -45,22 +45,20 @@ impl Common {
     pub async fn task(&self, log: Option<&Log>) -> Result<Task> {
         let name = match &self.task {
             Some(name) => name.clone(),
-            None if Path::new(SETTINGS_FILE).is_file() => ".".into(),
+            None if Task::is_in(Path::new(".")) => ".".into(),
             None => only_task(log).await?,
         };
         let path = Path::new(&name);
-        if path.join(SETTINGS_FILE).is_file()
-            || name.contains(std::path::is_separator)
-            || name.starts_with('.')
-        {
+        if Task::is_in(path) || name.contains(std::path::is_separator) || name.starts_with('.') {
             return Task::in_folder(path, &self.set);
         }
         let logged = match log {
             Some(log) => TaskState::load(log.catalog(), &name).await?.definition.and_then(|task| task.folder),
             None => None,
         };
-        match logged.as_deref().map(Path::new).filter(|folder| folder.join(SETTINGS_FILE).is_file()) {
-            Some(folder) => Ok(Task { name, ..Task::in_folder(folder, &self.set)? }),
+        match logged.as_deref().map(Path::new).filter(|folder| folder.ends_with(&name) && Task::is_in(folder))
+        {
+            Some(folder) => Task::in_folder(folder, &self.set),
             None => Task::named(&name, &self.set),
         }
     }

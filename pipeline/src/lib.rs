@@ -3,17 +3,22 @@
 //! Data flows one way: a stage appends events to the [`Log`], and the next stage reads them back through
 //! its views. Stages share nothing else, so any of them can run in a process of its own.
 
+mod best;
 mod clock;
 pub mod import;
 mod log;
+mod peers;
 mod settings;
+mod setup;
 mod stages;
 mod task;
 mod text;
 
+pub use best::{Best, Lineage};
 pub use clock::{Clock, SystemClock};
 pub use log::{Log, LogOptions, Store};
 pub use settings::{Settings, Start};
-pub use stages::{Driver, Progress, RunOptions, Stage, TaskState, Until};
+pub use setup::{Problem, Setup, Shipped, Source};
+pub use stages::{Driver, Ending, Interrupt, Progress, RunOptions, Stage, TaskState, Until};
 pub use task::{SETTINGS_FILE, Task};
 pub use text::read_text;

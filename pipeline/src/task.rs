@@ -4,15 +4,17 @@ use std::path::{Path, PathBuf};
 
 use dreamlog_schemas::{Error, Result};
 
+use crate::peers::{Peer, WrittenKey};
+use crate::settings::Given;
 use crate::{Settings, read_text};
 
-/// The file that makes a folder a task.
+/// The file that holds a task's settings.
 pub const SETTINGS_FILE: &str = "dreamlog.toml";
 
 const LONGEST_NAME: usize = 200;
 
 /// A task.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Task {
     /// Its name in the store.
     pub name: String,
@@ -20,34 +22,63 @@ pub struct Task {
     pub folder: Option<PathBuf>,
     /// Its settings.
     pub settings: Settings,
+    /// What to tell the user of how another tool's folder was read.
+    pub notes: Vec<String>,
+    /// A key that such a folder's settings hold.
+    pub(crate) written_key: Option<WrittenKey>,
 }
 
 impl Task {
     /// A task that has no folder: a shipped one, or one that is known only by its history.
     pub fn named(name: &str, overrides: &[String]) -> Result<Self> {
-        Self::new(name, None, Settings::read(None, overrides)?)
+        Self::new(name, Given::read(None, overrides)?)
+    }
+
+    /// Whether `folder` holds a task, of ours or of a tool that we know.
+    pub fn is_in(folder: &Path) -> bool {
+        folder.join(SETTINGS_FILE).is_file() || Peer::find(folder).is_some()
     }
 
     /// The task in `folder`, which is named after it.
     pub fn in_folder(folder: &Path, overrides: &[String]) -> Result<Self> {
-        let file = folder.join(SETTINGS_FILE);
-        let Some(absolute) = folder.canonicalize().ok().filter(|_| file.is_file()) else {
-            let hint = format!("check the path, or start a task with `dreamlog init {}`", folder.display());
-            return Err(Error::usage(format!("there is no {}", file.display())).hint(hint));
+        let Some(absolute) = folder.canonicalize().ok().filter(|folder| Self::is_in(folder)) else {
+            let problem = format!(
+                "{} has no {SETTINGS_FILE}, and is not an OpenEvolve, SkyDiscover or ShinkaEvolve task",
+                folder.display()
+            );
+            return Err(Error::usage(problem)
+                .hint(format!("check the path, or start a task with `dreamlog init {}`", folder.display())));
         };
-        let settings = Settings::read(Some((&file.display().to_string(), &read_text(&file, 1)?)), overrides)?;
-        Self::new(
-            &absolute.file_name().unwrap_or_default().to_string_lossy(),
-            Some(absolute.clone()),
-            settings,
-        )
+        let file = folder.join(SETTINGS_FILE);
+        let (name, text) =
+            (file.display().to_string(), file.is_file().then(|| read_text(&file, 1)).transpose()?);
+        let mut given = Given::read(text.as_deref().map(|text| (name.as_str(), text)), overrides)?;
+        let own = (given.has("task.evaluate") && !given.has("task.protocol")) || given.has("task.builtin");
+        let reading = Peer::find(folder)
+            .filter(|_| !own)
+            .map(|peer| peer.read(&mut given))
+            .transpose()?
+            .unwrap_or_default();
+        let task = Self::new(&absolute.file_name().unwrap_or_default().to_string_lossy(), given)?;
+        Ok(Self { folder: Some(absolute), notes: reading.notes, written_key: reading.key, ..task })
     }
 
-    fn new(name: &str, folder: Option<PathBuf>, settings: Settings) -> Result<Self> {
+    /// The name of its seed's file, if its settings give one.
+    pub fn seed_name(&self) -> Option<String> {
+        Some(self.settings.task.seed.as_ref()?.file_name()?.to_string_lossy().into())
+    }
+
+    fn new(name: &str, given: Given) -> Result<Self> {
         if name.trim().is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_control) {
             let hint = format!("use 1 to {LONGEST_NAME} bytes of printable text");
             return Err(Error::usage(format!("{name:?} cannot be a task's name")).hint(hint));
         }
-        Ok(Self { name: name.into(), folder, settings })
+        Ok(Self {
+            name: name.into(),
+            folder: None,
+            settings: Settings::take(given)?,
+            notes: Vec::new(),
+            written_key: None,
+        })
     }
 }

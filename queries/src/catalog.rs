@@ -10,19 +10,21 @@ use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::prelude::{DataFrame, SQLOptions, SessionConfig, SessionContext};
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast;
-use dreamlog_schemas::event::Node;
-use dreamlog_schemas::{Body, Error, Event, Result, rows, suggest};
+use dreamlog_schemas::{Error, Event, Result, rows, suggest};
 use futures::TryStreamExt;
+use serde::de::DeserializeOwned;
 
 use crate::EventTable;
 use crate::errors::query_error;
 use crate::replay::ReplayFunction;
 
 /// Each view comes after those that it reads.
-const VIEWS: [(&str, &str); 9] = [
+const VIEWS: [(&str, &str); 11] = [
     ("tasks", include_str!("../views/tasks.sql")),
     ("nodes", include_str!("../views/nodes.sql")),
     ("worlds", include_str!("../views/worlds.sql")),
+    ("measurements", include_str!("../views/measurements.sql")),
+    ("bests", include_str!("../views/bests.sql")),
     ("picks", include_str!("../views/picks.sql")),
     ("calls", include_str!("../views/calls.sql")),
     ("policies", include_str!("../views/policies.sql")),
@@ -79,6 +81,18 @@ impl Catalog {
         self.stream(sql, values).await?.try_collect().await.map_err(query_error)
     }
 
+    /// Each row of the answer to `sql` as a `T`, whose fields are named like the columns.
+    pub async fn records<T: DeserializeOwned>(&self, sql: &str, values: &[&str]) -> Result<Vec<T>> {
+        let batches = self.rows(sql, values).await?;
+        let read = || -> Result<_, Box<dyn std::error::Error>> {
+            let mut writer = arrow::json::ArrayWriter::new(Vec::new());
+            batches.iter().try_for_each(|batch| writer.write(batch))?;
+            writer.finish()?;
+            Ok(serde_json::from_slice(&writer.into_inner())?)
+        };
+        read().map_err(|cause| Error::failed(format!("a view has rows that this build cannot read: {cause}")))
+    }
+
     /// The first column of the answer to `sql`, which is text.
     pub async fn names(&self, sql: &str, values: &[&str]) -> Result<Vec<String>> {
         let batches = self.rows(sql, values).await?;
@@ -88,20 +102,7 @@ impl Catalog {
 
     /// The events that meet the SQL `condition`, in the order of the log.
     pub async fn events(&self, condition: &str, values: &[&str]) -> Result<Vec<Event>> {
-        self.decoded(&format!(r#"SELECT * FROM events WHERE {condition} ORDER BY "commit", seq"#), values)
-            .await
-    }
-
-    /// The best node of `task` that has a program; of equals, the first that was made.
-    pub async fn best_program(&self, task: &str) -> Result<Option<Node>> {
-        let sql =
-            "SELECT * FROM events WHERE task = $1 AND kind = 'node' AND status = 'ok' AND blob IS NOT NULL
-                   ORDER BY score DESC, lap, world, node LIMIT 1";
-        let body = self.decoded(sql, &[task]).await?.pop().map(|event| event.body);
-        Ok(if let Some(Body::Node(node)) = body { Some(node) } else { None })
-    }
-
-    async fn decoded(&self, sql: &str, values: &[&str]) -> Result<Vec<Event>> {
+        let sql = &format!(r#"SELECT * FROM events WHERE {condition} ORDER BY "commit", seq"#);
         let mut events = Vec::new();
         for batch in self.rows(sql, values).await? {
             events.extend(rows::decode(&batch)?);

@@ -1,9 +1,16 @@
--- A call to an agent.
+-- A call to an agent, whether or not it was answered.
 SELECT task, lap,
     json_get_str(attrs, 'role') AS role,
     model,
     json_get_int(attrs, 'input_tokens') AS input_tokens,
+    json_get_int(attrs, 'cached_tokens') AS cached_tokens,
     json_get_int(attrs, 'output_tokens') AS output_tokens,
-    usd, seconds, status, world, node, time
+    usd, seconds, status,
+    json_get_str(attrs, 'error') AS error,
+    world, node,
+    json_get_str(attrs, 'system') AS system,
+    json_get_str(attrs, 'prompt') AS prompt,
+    json_get_str(attrs, 'reply') AS reply,
+    time
 FROM events
 WHERE kind = 'call'

@@ -1,7 +1,8 @@
 -- A task, as it was last defined.
-SELECT DISTINCT ON (task) task,
+SELECT DISTINCT ON (task) task, version,
     json_get_bool(attrs, 'minimize') AS minimize,
-    json_get_str(attrs, 'folder') AS folder
+    json_get_str(attrs, 'folder') AS folder,
+    blob AS seed
 FROM events
 WHERE kind = 'task'
 ORDER BY task, "commit" DESC

@@ -6,6 +6,7 @@ SELECT task, world,
     count(*) FILTER (WHERE status = 'failed') AS failed,
     max(depth) AS depth,
     max(lap) AS lap,
+    max(version) AS version,
     bool_or(kind = 'world') AS complete
 FROM events
 WHERE kind IN ('node', 'world')

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::{Digest, Limits, Seed};
 
@@ -14,6 +15,8 @@ pub struct Event {
     pub task: String,
     /// The lap that it belongs to, from 1. A dream before the first lap has 0, and an import none.
     pub lap: Option<u32>,
+    /// The version of the task, from 1. Scores of two versions are never compared.
+    pub version: u32,
     /// What happened.
     #[serde(flatten)]
     pub body: Body,
@@ -28,7 +31,9 @@ pub enum Body {
     Policy(Policy),
     Lap(Lap),
     Pick(Pick),
+    Intent(Intent),
     Call(Call),
+    Measurement(Measurement),
     Node(Node),
     World(World),
     Candidate(Candidate),
@@ -37,12 +42,16 @@ pub enum Body {
 }
 
 /// A task was defined, or its definition changed.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     /// Whether stored scores are the negation of what its users see.
     pub minimize: bool,
     /// The folder that it was read from, unless it is a shipped task.
     pub folder: Option<String>,
+    /// Its seed program. A task that has only imported worlds has none.
+    pub blob: Option<Digest>,
+    /// The hashes of what decides a score, by name. When one changes, so does the task's version.
+    pub fingerprint: BTreeMap<String, Digest>,
 }
 
 /// A revision of a policy.
@@ -72,7 +81,7 @@ pub enum Author {
     Search,
 }
 
-/// A lap began. It is finished by its first [`Selection`].
+/// A lap began, or began again in a new world because its task had changed. Its first [`Selection`] finishes it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Lap {
     /// The world that it records.
@@ -105,21 +114,51 @@ pub struct Pick {
     pub seed: Seed,
 }
 
-/// An agent was called. Committed before its program is evaluated.
+/// A paid call is about to be made. The next [`Call`] of the same node says how it ended.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Call {
+pub struct Intent {
+    /// What the call is for.
+    #[serde(flatten)]
+    pub purpose: Purpose,
+    /// The most that it can cost, if that is known.
+    pub reserved_usd: Option<f64>,
+}
+
+/// Who is called, for which attempt, and with what.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Purpose {
     /// The world of the attempt.
     pub world: String,
     /// The attempt.
     pub node: u32,
-    /// Who was called, such as `agent`.
+    /// Who is called, such as `agent`.
     pub role: String,
-    /// The model, or the name of a built-in agent.
+    /// The model, or the name of a command or a built-in agent.
     pub model: String,
+    /// The part of the prompt that is the same through a lap.
+    pub system: Option<Digest>,
+    /// The rest of the prompt.
+    pub prompt: Option<Digest>,
+}
+
+/// A call ended. Committed before its program is evaluated.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    /// What it was for.
+    #[serde(flatten)]
+    pub purpose: Purpose,
     /// How it ended.
     pub status: CallStatus,
     /// The program that it made.
     pub blob: Option<Digest>,
+    /// What the agent wrote.
+    pub reply: Option<Digest>,
+    /// What the agent said of its change.
+    pub note: Option<String>,
+    /// For an unusable reply, the class that its attempt fails with.
+    pub fail_class: Option<String>,
+    /// Why it gave no program.
+    pub error: Option<String>,
     /// What it cost.
     #[serde(flatten)]
     pub usage: Usage,
@@ -131,25 +170,61 @@ pub struct Call {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CallStatus {
-    /// With a reply.
+    /// With a program.
     Ok,
-    /// The process died before a reply was logged, and the call was made again.
+    /// With a reply that gives no program. Its attempt fails.
+    Unusable,
+    /// It was refused, or never arrived.
+    Error,
+    /// It may have been answered, but no reply was logged. It is charged its reservation.
     Lost,
 }
 
-/// What a call cost.
+/// What a call cost, as far as that is known.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
-    /// Tokens sent.
-    pub input_tokens: u64,
-    /// Tokens received.
-    pub output_tokens: u64,
+    /// Tokens sent, the cached ones included.
+    pub input_tokens: Option<u64>,
+    /// Those of them that were read from a cache.
+    pub cached_tokens: Option<u64>,
+    /// Tokens received, reasoning included.
+    pub output_tokens: Option<u64>,
     /// US dollars.
-    pub usd: f64,
+    pub usd: Option<f64>,
+}
+
+/// A node's program was evaluated, other than the once that gives most nodes their outcome.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    /// The node's world.
+    pub world: String,
+    /// The node.
+    pub node: u32,
+    /// Its program.
+    pub blob: Digest,
+    /// Why it was measured.
+    pub reason: Reason,
+    /// What it scored.
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// How long it took.
+    pub seconds: f64,
+}
+
+/// Why a program was measured.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// The node's score is the mean of several of these.
+    Repeat,
+    /// It was its lap's best, which may have been luck.
+    Confirm,
+    /// It was among the best when the task changed.
+    Rescore,
 }
 
 /// An attempt's outcome, or a root.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     /// Its tree.
     pub world: String,
@@ -164,14 +239,39 @@ pub struct Node {
     /// How it scored.
     #[serde(flatten)]
     pub outcome: Outcome,
-    /// Its program.
+    /// What else the evaluator said.
+    #[serde(flatten)]
+    pub details: Details,
+    /// Its program. An attempt whose reply was unusable has none, and its children start from its parent's.
     pub blob: Option<Digest>,
+    /// What the agent said of it.
+    pub note: Option<String>,
+    /// What its calls cost.
+    pub usd: Option<f64>,
+    /// How long its calls and its evaluations took.
+    pub seconds: Option<f64>,
+    /// For a root that is an earlier lap's best: that node's world and number.
+    pub origin: Option<(String, u32)>,
     /// Its id in the file that it was imported from.
     pub name: Option<String>,
 }
 
+/// What an evaluator says beside the score.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    /// Words for the next attempt's prompt.
+    pub feedback: Option<String>,
+    /// Further results, as the evaluator gave them.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub metrics: Map<String, Value>,
+    /// Results that no prompt may show.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub private: Map<String, Value>,
+}
+
 /// A score, or the reason that there is none.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum Outcome {
     /// It was scored.
@@ -187,6 +287,7 @@ pub enum Outcome {
         error: Option<String>,
     },
     /// A root that was never scored.
+    #[default]
     None,
 }
 
@@ -205,6 +306,15 @@ impl Outcome {
     /// A failure with its explanation.
     pub fn failed(class: &str, error: impl Into<String>) -> Self {
         Self::Failed { fail_class: class.into(), error: Some(error.into()) }
+    }
+
+    /// The same outcome with its score negated if `minimize`: from what users know to what is stored, or back.
+    #[must_use]
+    pub fn oriented(self, minimize: bool) -> Self {
+        match self {
+            Self::Ok { score } => Self::scored(if minimize { -score } else { score }),
+            other => other,
+        }
     }
 
     /// The score, if there is one.

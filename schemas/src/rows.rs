@@ -15,9 +15,10 @@ use serde_json::{Map, Value};
 use crate::{Error, Event, Result};
 
 /// The fields of events that have a column of their own.
-const TYPED: [(&str, DataType); 17] = [
+const TYPED: [(&str, DataType); 18] = [
     ("kind", DataType::Utf8),
     ("task", DataType::Utf8),
+    ("version", DataType::Int64),
     ("lap", DataType::Int64),
     ("world", DataType::Utf8),
     ("round", DataType::Int64),
@@ -158,8 +159,8 @@ mod tests {
             depth: 1,
             round: None,
             outcome,
-            blob: None,
             name: Some("é".into()),
+            ..Node::default()
         };
         let lap = Lap {
             world: "w".into(),
@@ -175,7 +176,7 @@ mod tests {
             Body::Node(node(Outcome::scored(f64::NAN))),
             Body::Node(node(Outcome::None)),
         ]
-        .map(|body| Event { task: "t".into(), lap: Some(1), body });
+        .map(|body| Event { task: "t".into(), lap: Some(1), version: 1, body });
         assert_eq!(decode(&encode(&events, 7, 0).unwrap()[0]).unwrap(), events);
     }
 }

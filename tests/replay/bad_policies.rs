@@ -112,7 +112,10 @@ fn a_policy_past_the_limits_of_size() {
 #[test]
 fn a_candidate_that_fails_harms_no_other() {
     let project = Project::with_worlds(SMALL);
-    project.write("p.sql", "-- param n int 0\nSELECT CASE WHEN round = 3 THEN $n ELSE 0 END AS node");
+    project.write(
+        "p.sql",
+        "-- param n int 0\nSELECT CASE WHEN round = 3 THEN $n ELSE 0 END AS node FROM tree LIMIT 1",
+    );
     let output = project
         .run(&["replay", "p.sql", "--param", "n=1,50,2", "--format", "json"])
         .fails(1, &["node 50", r#"{"n":50}"#]);

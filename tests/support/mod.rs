@@ -1,5 +1,6 @@
 //! A scratch folder in which to run `dreamlog`.
 
+pub mod server;
 pub mod trees;
 
 use std::path::{Path, PathBuf};

@@ -8,10 +8,11 @@ use dreamlog_schemas::{Error, Result};
 use crate::output::note;
 
 pub fn init(folder: &Path) -> Result<()> {
-    let seed = dreamlog_circle_packing::problem().seed;
     let files = [
         (SETTINGS_FILE, include_str!("../../template/dreamlog.toml")),
-        ("packing.json", &seed),
+        ("gaps.py", include_str!("../../template/gaps.py")),
+        ("evaluate.py", include_str!("../../template/evaluate.py")),
+        ("nudge.py", include_str!("../../template/nudge.py")),
         ("policy.sql", include_str!("../../template/policy.sql")),
     ];
     if let Some((name, _)) = files.iter().find(|(name, _)| folder.join(name).symlink_metadata().is_ok()) {

@@ -1,20 +1,19 @@
 //! One function for each command.
 
+mod best;
 mod import;
 mod init;
 mod reading;
 mod replay;
 mod stages;
 
-use dreamlog_pipeline::{Settings, Stage, Until};
+use dreamlog_pipeline::{Stage, Until};
 use dreamlog_schemas::Result;
 
 use crate::args::{Cli, Command, GivenPolicy};
 
 pub async fn run(Cli { common, command }: Cli) -> Result<()> {
     common.format.check()?;
-    // Also for a command that reads no settings, a misspelt one is an error.
-    Settings::read(None, &common.set)?;
     match command {
         Command::Init { folder } => init::init(&folder),
         Command::Run { goal, seed, policy } => {
@@ -31,6 +30,6 @@ pub async fn run(Cli { common, command }: Cli) -> Result<()> {
         Command::Sql { query } => reading::sql(&common, &query).await,
         Command::Import { path } => import::import(&common, &path).await,
         Command::Status => reading::status(&common).await,
-        Command::Best { out } => reading::best(&common, out.as_deref()).await,
+        Command::Best { out } => best::best(&common, out.as_deref()).await,
     }
 }

@@ -1,16 +1,13 @@
-//! `sql`, `status` and `best`.
-
-use std::path::Path;
+//! `sql` and `status`.
 
 use arrow::array::RecordBatch;
 use dreamlog_pipeline::{Log, TaskState};
 use dreamlog_queries::query_error;
-use dreamlog_schemas::{Error, Result};
+use dreamlog_schemas::Result;
 use futures::TryStreamExt;
 
 use crate::args::Common;
 use crate::output::note;
-use crate::shipped;
 
 pub async fn sql(common: &Common, query: &str) -> Result<()> {
     print_query(common, &*common.log().await?, query, &[]).await
@@ -46,28 +43,7 @@ pub async fn status(common: &Common) -> Result<()> {
     common.format.print(schema, &rows)
 }
 
-pub async fn best(common: &Common, out: Option<&Path>) -> Result<()> {
-    let log = common.log().await?;
-    let task = known_task(common, &log).await?;
-    if let Some(out) = out {
-        let Some(blob) = log.catalog().best_program(&task.name).await?.and_then(|node| node.blob) else {
-            let problem = format!("task `{}` has no scored program", task.name);
-            return Err(Error::failed(problem)
-                .hint("an imported CSV holds only scores; `dreamlog best` shows the highest"));
-        };
-        let file_name = || shipped::problem(&task).map_or("program".into(), |problem| problem.file_name);
-        let path = if out.is_dir() { out.join(file_name()) } else { out.into() };
-        std::fs::write(&path, log.blob(&blob).await?).map_err(|cause| {
-            Error::failed(format!("cannot write {}: {cause}", path.display()))
-                .hint("give --out a path in a folder that exists")
-        })?;
-        note(&format!("wrote {}", path.display()));
-    }
-    let among = if out.is_some() { "programs" } else { "any" };
-    print_query(common, &log, include_str!("../../tables/best.sql"), &[&task.name, among]).await
-}
-
-async fn known_task(common: &Common, log: &Log) -> Result<dreamlog_pipeline::Task> {
+pub async fn known_task(common: &Common, log: &Log) -> Result<dreamlog_pipeline::Task> {
     let task = common.task(Some(log)).await?;
     log.catalog().expect_task(&task.name).await?;
     Ok(task)

@@ -2,53 +2,90 @@
 
 use std::sync::Arc;
 
-use dreamlog_pipeline::{Driver, Log, RunOptions, Stage, Task, Until};
+use dreamlog_pipeline::{Best, Driver, Ending, Interrupt, Log, RunOptions, Setup, Stage, Task, Until};
 use dreamlog_queries::Candidate;
-use dreamlog_runner::Problem;
-use dreamlog_schemas::{Result, Seed};
+use dreamlog_schemas::{Error, Result, Seed};
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::reading::print_query;
 use crate::args::{Common, GivenPolicy};
-use crate::output::note;
+use crate::output::{note, score_text};
 use crate::progress::Meter;
 use crate::{shipped, workspace};
 
 pub async fn run(common: &Common, until: Until, seed: Option<u64>, policy: &GivenPolicy) -> Result<()> {
-    let (driver, problem) = online(common, seed, policy).await?;
-    driver.run(&problem, until).await?;
+    let (driver, mut setup) = online(common, seed, policy).await?;
+    let ending = driver.run(&mut setup, until).await;
+    setup.close().await;
+    explain(&driver, Stage::Deploy, ending?).await?;
     print_query(common, &driver.log, include_str!("../../tables/laps.sql"), &[&driver.task.name]).await
 }
 
 pub async fn one(common: &Common, stage: Stage, seed: Option<u64>, policy: &GivenPolicy) -> Result<()> {
-    let (driver, worked) = if stage == Stage::Deploy {
-        let (driver, problem) = online(common, seed, policy).await?;
-        let worked = driver.deploy(&problem).await?;
-        (driver, worked)
-    } else {
-        let log = common.log().await?;
-        let task = common.task(Some(&log)).await?;
-        let driver = driver(common, Some(log), task, seed, policy).await?;
-        let worked = if stage == Stage::Dream { driver.dream().await? } else { driver.select().await? };
-        (driver, worked)
-    };
-    if !worked {
-        let next = driver.state().await?.next_stage().name();
-        note(&format!("nothing to {}: the next stage is `dreamlog {next}`", stage.name()));
+    if stage == Stage::Deploy {
+        let (driver, mut setup) = online(common, seed, policy).await?;
+        let ending = driver.deploy(&mut setup).await;
+        setup.close().await;
+        return explain(&driver, stage, ending?).await;
     }
-    match stage {
-        Stage::Dream => {
-            print_query(common, &driver.log, include_str!("../../tables/dream.sql"), &[&driver.task.name])
-                .await
-        }
-        _ => Ok(()),
+    let log = common.log().await?;
+    let task = common.task(Some(&log)).await?;
+    let driver = driver(common, Some(log), task, seed, policy).await?;
+    if stage == Stage::Select {
+        return explain(&driver, stage, driver.select().await?).await;
     }
+    explain(&driver, stage, driver.dream().await?).await?;
+    print_query(common, &driver.log, include_str!("../../tables/dream.sql"), &[&driver.task.name]).await
 }
 
-async fn online(common: &Common, seed: Option<u64>, policy: &GivenPolicy) -> Result<(Driver, Problem)> {
+/// Says why less was done than was asked for.
+async fn explain(driver: &Driver, stage: Stage, ending: Ending) -> Result<()> {
+    let state = driver.state().await?;
+    match ending {
+        Ending::Done => {}
+        Ending::NothingToDo => note(&format!(
+            "nothing to {}: the next stage is `dreamlog {}`",
+            stage.name(),
+            state.next_stage().name()
+        )),
+        Ending::Capped(reason) => {
+            note(&format!("stopped: {reason}. With a higher limit, the same command goes on"));
+            if let Some(best) = Best::all(driver.log.catalog(), &driver.task.name).await?.first() {
+                note(&format!(
+                    "the best so far is {}; `dreamlog best --out PATH` saves it",
+                    score_text(state.shown(best.score))
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn online(common: &Common, seed: Option<u64>, policy: &GivenPolicy) -> Result<(Driver, Setup)> {
     let log = common.log_if_any().await?;
     let task = common.task(log.as_deref()).await?;
-    let problem = shipped::problem(&task)?;
-    Ok((driver(common, log, task, seed, policy).await?, problem))
+    task.notes.iter().for_each(|text| note(text));
+    let setup = Setup::new(&task, shipped::behind(&task)?, common.threads())?;
+    Ok((driver(common, log, task, seed, policy).await?, setup))
+}
+
+/// Ctrl-C or SIGTERM asks the run to stop. A second one ends the process, which loses no more than a crash.
+fn interrupt_on_signals() -> Result<Interrupt> {
+    let listen =
+        |kind| signal(kind).map_err(|cause| Error::failed(format!("cannot listen for signals: {cause}")));
+    let (mut keyboard, mut scheduler, interrupt) =
+        (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?, Interrupt::default());
+    let asked = interrupt.clone();
+    tokio::spawn(async move {
+        for _ in 0..2 {
+            tokio::select! {
+                _ = keyboard.recv() => asked.trigger(),
+                _ = scheduler.recv() => asked.trigger(),
+            }
+        }
+        std::process::exit(1);
+    });
+    Ok(interrupt)
 }
 
 /// The store is made last, so that a wrong command leaves none behind.
@@ -63,11 +100,14 @@ async fn driver(
         Some(name) => Some(Candidate::with_defaults(&workspace::policy(log.as_deref(), &task, name).await?)),
         None => None,
     };
-    let (options, meter) = (RunOptions { seed: seed.map(Seed), policy, fixed: given.fixed }, Meter::new());
+    let (options, meter) = (
+        RunOptions { seed: seed.map(Seed), policy, fixed: given.fixed, interrupt: interrupt_on_signals()? },
+        Meter::new(),
+    );
     Ok(Driver {
         log: common.log_to_write(log).await?,
         task,
         options,
-        progress: Box::new(move |progress| meter.show(progress)),
+        progress: Arc::new(move |progress| meter.show(progress)),
     })
 }

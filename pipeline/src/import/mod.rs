@@ -50,9 +50,7 @@ impl Import {
         let mut summary = Summary::default();
         let mut bodies =
             Vec::with_capacity(self.0.iter().map(|tree| tree.nodes.len() + 1).sum::<usize>() + 1);
-        bodies.extend(
-            state.definition.is_none().then_some(Body::Task(event::Task { minimize: false, folder: None })),
-        );
+        bodies.extend(state.definition.is_none().then_some(Body::Task(event::Task::default())));
         for tree in self.0 {
             let digest = Some(tree.digest());
             match earlier.get(&tree.name) {
@@ -81,8 +79,13 @@ impl Import {
                 digest,
             }));
         }
-        log.append(bodies.into_iter().map(|body| Event { task: task.into(), lap: None, body }).collect())
-            .await?;
+        log.append(
+            bodies
+                .into_iter()
+                .map(|body| Event { task: task.into(), lap: None, version: state.version, body })
+                .collect(),
+        )
+        .await?;
         Ok(summary)
     }
 }

@@ -50,16 +50,7 @@ fn tree(name: String, mut entries: Vec<Entry>) -> Result<Tree> {
     entries.sort_by(|a, b| a.step.total_cmp(&b.step));
     let parents = parents(&entries)?;
     let mut nodes = Vec::with_capacity(entries.len() + 1);
-    let root = |world| Node {
-        world,
-        node: 0,
-        parent: None,
-        depth: 0,
-        round: None,
-        outcome: Outcome::None,
-        blob: None,
-        name: None,
-    };
+    let root = |world| Node { world, ..Node::default() };
     // Several roots hang from one that is added.
     let added = u32::from(parents.iter().filter(|parent| parent.is_none()).count() > 1);
     nodes.extend((added > 0).then(|| root(name.clone())));

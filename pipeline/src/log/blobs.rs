@@ -1,4 +1,6 @@
-//! Programs and other long texts, compressed and named by the hash of their content.
+//! Programs, prompts and replies, compressed and named by the hash of their content.
+
+use std::sync::PoisonError;
 
 use dreamlog_schemas::{Digest, Error, Result};
 
@@ -9,26 +11,36 @@ fn file_name(digest: &Digest) -> String {
     format!("{digest}.zst")
 }
 
+pub(super) fn faulty(digest: &Digest, problem: &str) -> Error {
+    Error::failed(format!("{BLOBS}/{} {problem}", file_name(digest)))
+        .hint("restore the file from a copy of the store")
+}
+
 impl Log {
-    /// Stores `text` durably, so that an event may name it.
-    pub async fn put_blob(&self, text: &str) -> Result<Digest> {
-        let digest = Digest::of(text);
-        let compressed = zstd::bulk::compress(text.as_bytes(), zstd::DEFAULT_COMPRESSION_LEVEL);
-        let compressed =
-            compressed.map_err(|cause| Error::failed(format!("cannot compress a blob: {cause}")))?;
-        self.store.put_if_absent(BLOBS, &file_name(&digest), compressed.into(), &self.ticket()).await?;
+    /// Stores `content` durably, so that an event may name it.
+    pub async fn put_blob(&self, content: &[u8]) -> Result<Digest> {
+        let (digest, stored) =
+            (Digest::of(content), || self.stored.lock().unwrap_or_else(PoisonError::into_inner));
+        if !stored().contains(&digest) {
+            let compressed = zstd::bulk::compress(content, zstd::DEFAULT_COMPRESSION_LEVEL);
+            let compressed =
+                compressed.map_err(|cause| Error::failed(format!("cannot compress a blob: {cause}")))?;
+            self.store.put_if_absent(BLOBS, &file_name(&digest), compressed.into(), &self.ticket()).await?;
+            stored().insert(digest.clone());
+        }
         Ok(digest)
     }
 
-    /// The text that `digest` names.
-    pub async fn blob(&self, digest: &Digest) -> Result<String> {
-        let fault = |problem| {
-            Error::failed(format!("{BLOBS}/{} {problem}", file_name(digest)))
-                .hint("restore the file from a copy of the store")
-        };
+    /// Stores `text`, unless it is empty.
+    pub(crate) async fn put_text(&self, text: &str) -> Result<Option<Digest>> {
+        if text.is_empty() { Ok(None) } else { self.put_blob(text.as_bytes()).await.map(Some) }
+    }
+
+    /// The content that `digest` names.
+    pub async fn blob(&self, digest: &Digest) -> Result<Vec<u8>> {
         let compressed =
-            self.store.get(BLOBS, &file_name(digest)).await?.ok_or_else(|| fault("is missing"))?;
-        let text = zstd::decode_all(compressed.as_ref()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-        text.filter(|text| Digest::of(text) == *digest).ok_or_else(|| fault("is damaged"))
+            self.store.get(BLOBS, &file_name(digest)).await?.ok_or_else(|| faulty(digest, "is missing"))?;
+        let content = zstd::decode_all(compressed.as_ref()).ok();
+        content.filter(|content| Digest::of(content) == *digest).ok_or_else(|| faulty(digest, "is damaged"))
     }
 }

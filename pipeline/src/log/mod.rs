@@ -2,6 +2,7 @@
 
 mod blobs;
 mod commit;
+mod programs;
 mod store;
 
 use std::collections::HashSet;
@@ -15,6 +16,7 @@ use futures::{StreamExt, TryStreamExt};
 use tokio::sync::oneshot;
 
 use self::commit::{Commit, damaged, file_name, number_of};
+pub(crate) use self::programs::program_digest;
 pub use self::store::Store;
 use self::store::{LOG, Put};
 use crate::Clock;
@@ -41,6 +43,8 @@ pub struct Log {
     head: tokio::sync::Mutex<Head>,
     waiting: Mutex<Vec<(Vec<Event>, oneshot::Sender<Result<()>>)>>,
     tickets: AtomicU64,
+    /// Blobs that are known to be durable.
+    stored: Mutex<HashSet<Digest>>,
 }
 
 /// The last commit that this process knows.
@@ -87,6 +91,7 @@ impl Log {
             catalog,
             head: head.into(),
             waiting: Mutex::default(),
+            stored: Mutex::default(),
             tickets: 0.into(),
         }))
     }
@@ -94,6 +99,11 @@ impl Log {
     /// The views.
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
+    }
+
+    /// Where it is kept.
+    pub fn store(&self) -> &Store {
+        &self.store
     }
 
     /// The clock that stamps it.

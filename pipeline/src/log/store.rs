@@ -64,9 +64,9 @@ impl Store {
         Ok(Self { objects: Arc::new(objects), folder: Some(folder.into()), name: location.into() })
     }
 
-    /// Its location, for messages.
-    pub fn name(&self) -> &str {
-        &self.name
+    /// Its folder, if it is a local one.
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
     }
 
     /// Writes `folder/name` unless it exists. Either way it is durable on return. `ticket` is a name that

@@ -1,93 +1,152 @@
-//! One attempt of a lap. The agent's reply is committed before it is evaluated, so that a crash costs
-//! only the calls in flight.
+//! One attempt of a lap: from its pick to its node.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
-use dreamlog_runner::{Problem, Request};
-use dreamlog_schemas::event::{Call, CallStatus, Node, Pick, Usage};
+use dreamlog_runner::Program;
+use dreamlog_runner::agents::{Request, Step};
+use dreamlog_schemas::event::{Call, CallStatus, Node, Pick, Reason};
 use dreamlog_schemas::{Body, Digest, Error, Outcome, Result};
 
-use super::record;
-use crate::Log;
+use super::halt::{Halt, Interrupt};
+use super::ledger::Ledger;
+use super::measure::Bench;
+use super::record::Record;
+use super::{Progress, Recorder};
+use crate::Problem;
+
+/// How many of a branch's latest attempts an agent is told of.
+const STEPS_SHOWN: usize = 12;
 
 /// What the attempts of one lap share.
 pub(super) struct Workshop {
-    pub log: Arc<Log>,
-    pub task: String,
-    pub lap: u32,
+    pub recorder: Recorder,
+    pub world: String,
     pub problem: Problem,
+    pub bench: Bench,
+    pub ledger: Ledger,
+    pub interrupt: Interrupt,
+    pub progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    /// How long one attempt waits out an outage.
+    pub patience: Duration,
+    /// Whether the agent's server has ever been reached.
+    pub reached: AtomicBool,
+    pub earlier: Arc<[(f64, Program)]>,
+    pub steps: Mutex<HashMap<u32, Arc<Step>>>,
 }
 
-/// How far an earlier process got with an attempt.
-pub(super) enum Earlier {
-    Nothing,
-    /// It committed the pick, and so may have made the call.
-    Picked,
-    Replied(Digest),
+/// What an attempt needs from its world.
+pub(super) struct Brief {
+    pick: Pick,
+    depth: u32,
+    program: Digest,
+    /// The branch's latest nodes, newest first, each with the program that it started from.
+    branch: Vec<(Node, Option<Digest>)>,
+    /// The calls that earlier processes made for it.
+    calls: Vec<Call>,
 }
 
 impl Workshop {
-    pub async fn attempt(&self, pick: Pick, parent: Node, earlier: Earlier) -> Result<Node> {
-        let (blob, program) = match earlier {
-            Earlier::Replied(blob) => (blob.clone(), self.log.blob(&blob).await?),
-            Earlier::Picked => {
-                self.record(Body::Call(self.call(&pick, CallStatus::Lost))).await?;
-                self.ask_agent(&pick, &parent).await?
-            }
-            Earlier::Nothing => self.ask_agent(&pick, &parent).await?,
+    pub fn brief(&self, pick: &Pick, record: &mut Record) -> Result<Brief> {
+        let calls = record.calls.remove(&pick.node).unwrap_or_default();
+        let program_at = |node| record.path(node).find_map(|node| node.blob.clone());
+        let shown = record.path(pick.parent).take(if self.problem.agent.is_free() { 0 } else { STEPS_SHOWN });
+        Ok(Brief {
+            pick: pick.clone(),
+            depth: record.node(pick.parent)?.depth + 1,
+            program: program_at(pick.parent)
+                .ok_or_else(|| Error::failed(format!("node {} has no program", pick.parent)))?,
+            branch: shown.map(|node| (node.clone(), node.parent.and_then(program_at))).collect(),
+            calls,
+        })
+    }
+
+    pub async fn attempt(&self, mut brief: Brief) -> Result<Node, Halt> {
+        let log = &self.recorder.log;
+        let program = match brief.calls.last() {
+            Some(Call { blob: Some(blob), .. }) => Some(log.program(blob).await?),
+            Some(Call { status: CallStatus::Unusable, .. }) => None,
+            _ => self.ask(&self.request(&brief).await?, &mut brief.calls).await?,
         };
-        let node = Node {
+        let Brief { pick, depth, calls, .. } = brief;
+        let reply = calls.last().cloned().ok_or_else(|| Error::failed("an attempt has no call"))?;
+        let total =
+            |part: fn(&Call) -> Option<f64>| calls.iter().filter_map(part).reduce(|sum, part| sum + part);
+        let mut node = Node {
             world: pick.world,
             node: pick.node,
             parent: Some(pick.parent),
-            depth: parent.depth + 1,
+            depth,
             round: Some(pick.round),
-            outcome: evaluate(&self.problem, &program).await?,
-            blob: Some(blob),
-            name: None,
+            outcome: Outcome::Failed { fail_class: reply.fail_class.unwrap_or_default(), error: reply.error },
+            blob: reply.blob,
+            note: reply.note,
+            usd: reply.usage.usd.and(total(|call| call.usage.usd)),
+            seconds: total(|call| call.seconds),
+            ..Node::default()
         };
-        self.record(Body::Node(node.clone())).await?;
+        let measurements = match program {
+            Some(program) => self.bench.score(&program, &mut node).await?,
+            None => Vec::new(),
+        };
+        self.recorder.record(measurements.into_iter().chain([Body::Node(node.clone())])).await?;
+        node.outcome.score().into_iter().for_each(|score| self.ledger.note_score(score));
         Ok(node)
     }
 
-    async fn ask_agent(&self, pick: &Pick, parent: &Node) -> Result<(Digest, String)> {
-        let blob = parent
-            .blob
-            .as_ref()
-            .ok_or_else(|| Error::failed(format!("node {} has no program", parent.node)))?;
-        let request = Request { parent: self.log.blob(blob).await?, seed: pick.seed };
-        let started = self.log.clock().now();
-        let reply = self.problem.agent.attempt(request).await?;
-        let seconds = Some(self.log.clock().now().saturating_sub(started).as_secs_f64());
-        let blob = self.log.put_blob(&reply.program).await?;
-        let call =
-            Call { blob: Some(blob.clone()), usage: reply.usage, seconds, ..self.call(pick, CallStatus::Ok) };
-        self.record(Body::Call(call)).await?;
-        Ok((blob, reply.program))
-    }
-
-    fn call(&self, pick: &Pick, status: CallStatus) -> Call {
-        Call {
-            world: pick.world.clone(),
-            node: pick.node,
-            role: "agent".into(),
-            model: self.problem.agent.model().into(),
-            status,
-            blob: None,
-            usage: Usage::default(),
-            seconds: None,
+    async fn request(&self, brief: &Brief) -> Result<Request> {
+        let parent = self.recorder.log.program(&brief.program).await?;
+        let mut branch = Vec::new();
+        for (node, before) in brief.branch.iter().rev() {
+            branch.push(self.step(node, before.as_ref()).await?);
         }
+        Ok(Request {
+            node: brief.pick.node,
+            seed: brief.pick.seed,
+            parent,
+            branch,
+            earlier: self.earlier.clone(),
+        })
     }
 
-    async fn record(&self, body: Body) -> Result<()> {
-        record(&self.log, &self.task, self.lap, [body]).await
+    async fn step(&self, node: &Node, before: Option<&Digest>) -> Result<Arc<Step>> {
+        let steps = || self.steps.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(step) = steps().get(&node.node) {
+            return Ok(step.clone());
+        }
+        let log = &self.recorder.log;
+        let change = match before.zip(node.blob.as_ref()) {
+            Some((before, after)) => {
+                log.program(after).await?.diff_from(&log.program(before).await?, "program")
+            }
+            None => String::new(),
+        };
+        let outcome = node.outcome.clone().oriented(self.problem.minimize);
+        let step = Step::new(node.node, outcome, &node.details, node.note.clone(), &change);
+        Ok(steps().entry(node.node).or_insert(step.into()).clone())
     }
-}
 
-/// The outcome of `program` as the log stores it: finite, and higher is better.
-pub(super) async fn evaluate(problem: &Problem, program: &str) -> Result<Outcome> {
-    Ok(match problem.evaluator.evaluate(program).await? {
-        Outcome::Ok { score } => Outcome::scored(if problem.minimize { -score } else { score }),
-        other => other,
-    })
+    /// Measures the world's best again, and the next best if that fails. Returns the events, and the fresh score.
+    pub async fn confirm(&self, record: &Record) -> Result<(Vec<Body>, Option<f64>)> {
+        const MOST_TRIED: usize = 3;
+        let scored =
+            record.nodes.values().filter_map(|node| Some((node.outcome.score()?, node, node.blob.as_ref()?)));
+        let mut ranked: Vec<_> = scored.collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.node.cmp(&b.1.node)));
+        let mut events = Vec::new();
+        for (score, node, blob) in ranked.into_iter().take(MOST_TRIED) {
+            let program = self.recorder.log.program(blob).await?;
+            let (measurements, fresh) = self
+                .bench
+                .again(&program, (&node.world, node.node, blob), Reason::Confirm, Some(score))
+                .await?;
+            events.extend(measurements);
+            if fresh.is_some() {
+                return Ok((events, fresh));
+            }
+        }
+        Ok((events, None))
+    }
 }

@@ -3,208 +3,246 @@
 //! A round's picks, node numbers and seeds are committed before any of its calls. A new lap and a resumed
 //! one then take the same path: read the lap's events, and do what they lack.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
-use dreamlog_queries::{Candidate, LiveEpisode};
-use dreamlog_runner::Problem;
-use dreamlog_schemas::event::{self, Author, Call, Lap, Node, Pick, World};
-use dreamlog_schemas::{Body, Digest, Error, Limits, Outcome, Result};
+use dreamlog_queries::LiveEpisode;
+use dreamlog_runner::Program;
+use dreamlog_schemas::event::{Lap, Node, Pick, World};
+use dreamlog_schemas::{Body, Error, Limits, Outcome, Result};
 use tokio::task::JoinSet;
 
-use super::attempt::{Earlier, Workshop, evaluate};
-use super::{Driver, Progress, TaskState};
-use crate::Start;
+use super::attempt::Workshop;
+use super::begin::{changed_parts, expect_a_score};
+use super::halt::Halt;
+use super::ledger::Ledger;
+use super::measure::Bench;
+use super::record::Record;
+use super::{Driver, Ending, Progress, TaskState};
+use crate::{Best, Source};
 
-/// What the log holds of a lap's world.
-#[derive(Default)]
-struct Record {
-    rounds: BTreeMap<u32, Vec<Pick>>,
-    replies: HashMap<u32, Digest>,
-    nodes: HashMap<u32, Node>,
-    best: Option<f64>,
-}
+/// How many programs of earlier laps an agent is shown.
+const EARLIER_PROGRAMS: usize = 3;
 
-impl Record {
-    fn add(&mut self, body: Body) {
-        match body {
-            Body::Pick(pick) => self.rounds.entry(pick.round).or_default().push(pick),
-            Body::Call(Call { node, blob: Some(blob), .. }) => drop(self.replies.insert(node, blob)),
-            Body::Node(node) => {
-                self.best = self.best.into_iter().chain(node.outcome.score()).reduce(f64::max);
-                self.nodes.insert(node.node, node);
-            }
-            _ => {}
-        }
-    }
-
-    fn node(&self, number: u32) -> Result<&Node> {
-        self.nodes
-            .get(&number)
-            .ok_or_else(|| Error::failed(format!("the log lacks node {number} of the open lap")))
-    }
-}
+/// This many unusable replies in a row stop the run; three times as many once there has been a usable one.
+const UNUSABLE_RUN: usize = 10;
 
 impl Driver {
     /// Finishes the open lap's world, or else begins a lap and records its world.
-    pub async fn deploy(&self, problem: &Problem) -> Result<bool> {
-        let mut state = self.state().await?;
-        let resumed = state.deploying;
-        if !state.lap_is_open() {
-            self.begin_lap(&state, problem).await?;
-            state = self.state().await?;
+    pub async fn deploy(&self, source: &mut dyn Source) -> Result<Ending> {
+        self.deploy_quoting(source, Some(0)).await
+    }
+
+    /// Before any paid call, says what the laps up to `quote` may cost.
+    pub(super) async fn deploy_quoting(&self, source: &mut dyn Source, quote: Option<u32>) -> Result<Ending> {
+        let (mut state, catalog, task) = (self.state().await?, self.log.catalog(), self.task.name.as_str());
+        if state.lap_is_open() && !state.deploying {
+            return Ok(Ending::NothingToDo);
         }
-        let Some(lap) = state.latest_lap.as_ref().filter(|_| state.deploying) else { return Ok(false) };
+        let (settings, problem) = (&self.task.settings, source.problem(self.log.store().folder())?);
+        let bench = Bench {
+            problem: problem.clone(),
+            repeats: settings.task.repeats,
+            interrupt: self.options.interrupt.clone(),
+        };
+        let mut record = self.open_record(&state).await?;
+        let changed = !changed_parts(&state, &problem).is_empty();
+        let ledger = Ledger::load(catalog, task, settings.caps, problem.minimize, changed).await?;
+        let resumed = state.deploying && !changed;
+        if resumed && !problem.agent.is_free() {
+            expect_a_score(&bench.once(&problem.seed).await?.outcome, "the seed")?;
+        } else if !resumed {
+            if let Some(Halt::Capped(reason)) = ledger.halted() {
+                return Ok(Ending::Capped(reason));
+            }
+            self.begin_lap(&state, &bench).await?;
+            state = self.state().await?;
+            record = self.open_record(&state).await?;
+            record.best.into_iter().for_each(|score| ledger.note_score(score));
+        }
+        let lap = state.latest_lap.as_ref().ok_or_else(|| Error::failed("the open lap is not in the log"))?;
+        if let Some(laps) = quote.filter(|_| !problem.agent.is_free()) {
+            let later = u64::from(laps.saturating_sub(state.lap))
+                * u64::from(settings.limits.over(Limits::default())?.budget);
+            let (calls, usd) = ledger.left();
+            (self.progress)(Progress::Quoted {
+                attempts: later + u64::from(lap.limits.budget) + 1 - record.nodes.len() as u64,
+                calls,
+                usd,
+            });
+        }
         (self.progress)(Progress::Deploying {
             lap: state.lap,
             policy: &lap.policy,
             budget: lap.limits.budget,
             resumed,
         });
-
-        let mut record = Record::default();
-        let of_this_world = "task = $1 AND world = $2 AND kind IN ('pick', 'call', 'node')";
-        for event in self.log.catalog().events(of_this_world, &[&self.task.name, &lap.world]).await? {
-            record.add(event.body);
+        let workshop = Workshop {
+            recorder: self.recorder(&state),
+            world: lap.world.clone(),
+            earlier: if problem.agent.is_free() {
+                [].into()
+            } else {
+                self.earlier_programs(&state, &record).await?
+            },
+            problem,
+            bench,
+            ledger,
+            interrupt: self.options.interrupt.clone(),
+            progress: self.progress.clone(),
+            patience: Duration::from_secs_f64(settings.agent.patience),
+            reached: (state.lap > 1 && quote.is_none()).into(),
+            steps: Default::default(),
+        };
+        Deployment {
+            workshop: Arc::new(workshop),
+            lap,
+            state: &state,
+            record,
+            unusable: 0,
+            any_usable: false,
         }
-        let mut episode = LiveEpisode::new(
-            self.revision(&lap.policy).await?,
-            lap.limits,
-            lap.seed,
-            &record.node(0)?.outcome,
-        );
-        let workshop = Arc::new(Workshop {
-            log: self.log.clone(),
-            task: self.task.name.clone(),
-            lap: state.lap,
-            problem: problem.clone(),
-        });
-        let ending = loop {
-            let (picks, logged) = match record.rounds.remove(&(episode.rounds() + 1)) {
-                Some(picks) => (picks, true),
-                None => match episode.decide() {
-                    Ok(parents) if !parents.is_empty() => (numbered(&parents, &episode, lap), false),
-                    ending => break ending,
+        .run(self)
+        .await
+    }
+
+    /// What the log holds of the open lap's world, once its lost calls are on the ledger.
+    async fn open_record(&self, state: &TaskState) -> Result<Record> {
+        let Some(lap) = state.latest_lap.as_ref().filter(|_| state.deploying) else {
+            return Ok(Record::default());
+        };
+        let mut record = Record::load(self.log.catalog(), &self.task.name, &lap.world).await?;
+        let lost = record.lost_calls();
+        self.recorder(state).record(lost.clone()).await?;
+        lost.into_iter().for_each(|call| record.add(call));
+        Ok(record)
+    }
+
+    /// The root is left out, since it is the first attempts' own program.
+    async fn earlier_programs(&self, state: &TaskState, record: &Record) -> Result<Arc<[(f64, Program)]>> {
+        let (root, bests) = (record.node(0)?, Best::all(self.log.catalog(), &self.task.name).await?);
+        let earlier = bests.into_iter().filter(|best| best.world != root.world && best.blob != root.blob);
+        let mut programs = Vec::new();
+        for (blob, best) in Best::programs(earlier, EARLIER_PROGRAMS) {
+            programs.push((state.shown(best.score), self.log.program(&blob).await?));
+        }
+        Ok(programs.into())
+    }
+}
+
+/// One process's part in recording a world.
+struct Deployment<'a> {
+    workshop: Arc<Workshop>,
+    lap: &'a Lap,
+    state: &'a TaskState,
+    record: Record,
+    /// The unusable replies since the last usable one.
+    unusable: usize,
+    any_usable: bool,
+}
+
+impl Deployment<'_> {
+    async fn run(mut self, driver: &Driver) -> Result<Ending> {
+        let (lap, workshop) = (self.lap, self.workshop.clone());
+        let mut episode =
+            LiveEpisode::new(driver.revision(&lap.policy).await?, lap.limits, lap.seed, self.record.node(0)?);
+        let decided = loop {
+            let picks = match self.record.rounds.remove(&(episode.rounds() + 1)) {
+                Some(picks) => picks,
+                None => match (episode.decide(), workshop.ledger.halted()) {
+                    (Ok(parents), None) if !parents.is_empty() => {
+                        let picks = numbered(&parents, &episode, lap);
+                        workshop.recorder.record(picks.iter().cloned().map(Body::Pick)).await?;
+                        picks
+                    }
+                    (Ok(parents), Some(halt)) if !parents.is_empty() => return self.pause(halt).await,
+                    (decided, _) => break decided,
                 },
             };
-            if !logged {
-                self.record(state.lap, picks.iter().cloned().map(Body::Pick)).await?;
+            if let Err(halt) = self.play_round(&picks).await {
+                return self.pause(halt).await;
             }
-            self.play_round(&workshop, &picks, logged, &mut record, &state).await?;
-            let outcomes =
-                picks.iter().map(|pick| Ok(&record.node(pick.node)?.outcome)).collect::<Result<Vec<_>>>()?;
-            episode.reveal(&picks.iter().map(|pick| pick.parent).collect::<Vec<_>>(), outcomes);
+            episode
+                .reveal(&picks.iter().map(|pick| self.record.node(pick.node)).collect::<Result<Vec<_>>>()?);
         };
 
         // A policy that fails would fail again on every resume, so its world ends where it stands.
-        self.record(
-            state.lap,
-            [Body::World(World { world: lap.world.clone(), seed: lap.seed, digest: None })],
-        )
-        .await?;
-        let best = record.best.map(|best| state.shown(best));
-        (self.progress)(Progress::Deployed {
-            lap: state.lap,
+        let (measurements, best) = workshop.confirm(&self.record).await?;
+        let world = World { world: lap.world.clone(), seed: lap.seed, digest: None };
+        workshop.recorder.record(measurements.into_iter().chain([Body::World(world)])).await?;
+        let failed = self.record.nodes.values().filter(|node| node.outcome.fail_class().is_some()).count();
+        let best = best.map(|best| self.state.shown(best));
+        (workshop.progress)(Progress::Deployed {
+            lap: self.state.lap,
             probes: episode.probes(),
+            failed,
             rounds: episode.rounds(),
             best,
         });
-        ending.map(|_| true)
+        decided.map(|_| Ending::Done)
     }
 
-    /// Makes the attempts of one round that `record` lacks, all at once.
-    async fn play_round(
-        &self,
-        workshop: &Arc<Workshop>,
-        picks: &[Pick],
-        logged: bool,
-        record: &mut Record,
-        state: &TaskState,
-    ) -> Result<()> {
-        let mut attempts = JoinSet::new();
-        for pick in picks.iter().filter(|pick| !record.nodes.contains_key(&pick.node)) {
-            let earlier = match record.replies.get(&pick.node) {
-                Some(blob) => Earlier::Replied(blob.clone()),
-                None if logged => Earlier::Picked,
-                None => Earlier::Nothing,
-            };
-            let (workshop, pick, parent) =
-                (workshop.clone(), pick.clone(), record.node(pick.parent)?.clone());
-            attempts.spawn(async move { workshop.attempt(pick, parent, earlier).await });
-        }
-        // After an error the other attempts still finish: they are paid for.
-        let mut result = Ok(());
-        while let Some(attempt) = attempts.join_next().await {
-            match attempt.unwrap_or_else(|cause| Err(Error::failed(format!("an attempt crashed: {cause}")))) {
-                Ok(node) => record.add(Body::Node(node)),
-                Err(error) => result = result.and(Err(error)),
+    /// Leaves the lap open. At a cap this may be the last word, so the best is measured again.
+    async fn pause(&self, halt: Halt) -> Result<Ending> {
+        match halt {
+            Halt::Failed(error) => Err(error),
+            Halt::Capped(reason) if self.record.unconfirmed => {
+                self.workshop.recorder.record(self.workshop.confirm(&self.record).await?.0).await?;
+                Ok(Ending::Capped(reason))
             }
-            let best = record.best.map(|best| state.shown(best));
-            (self.progress)(Progress::Attempted { probes: record.nodes.len() as u32 - 1, best });
-        }
-        result
-    }
-
-    /// Commits the next lap with its root. A seed or a policy that cannot even start records nothing.
-    async fn begin_lap(&self, state: &TaskState, problem: &Problem) -> Result<()> {
-        let (number, run_seed) = (state.lap + 1, self.run_seed(state));
-        let program = self.first_program(problem).await?;
-        let outcome = evaluate(problem, &program).await?;
-        if let Outcome::Failed { fail_class, error } = &outcome {
-            let problem = format!(
-                "the program that lap {number} starts from fails: {}",
-                error.as_ref().unwrap_or(fail_class)
-            );
-            return Err(Error::failed(problem).hint("mend the seed program; no call was made"));
-        }
-        let policy = self.next_policy(state).await?;
-        let mut names = (1..)
-            .map(|copy| if copy == 1 { format!("lap-{number}") } else { format!("lap-{number}.{copy}") });
-        let lap = Lap {
-            world: names.find(|name| !state.worlds.contains(name)).unwrap_or_default(),
-            policy: policy.id(),
-            given_policy: self.options.policy.as_ref().map(Candidate::id),
-            limits: self.task.settings.limits.over(Limits::default())?,
-            run_seed,
-            seed: run_seed.named("lap").at(number.into()),
-        };
-        LiveEpisode::new(policy.clone(), lap.limits, lap.seed, &outcome).decide()?;
-
-        let folder = self.task.folder.as_ref().map(|folder| folder.display().to_string());
-        let definition = Some(event::Task { minimize: problem.minimize, folder })
-            .filter(|new| Some(new) != state.definition.as_ref());
-        let revision = self.new_revisions(&[policy], Author::User, state.policy.as_deref()).await?;
-        let blob = Some(self.log.put_blob(&program).await?);
-        let root = Node {
-            world: lap.world.clone(),
-            node: 0,
-            parent: None,
-            depth: 0,
-            round: Some(0),
-            outcome,
-            blob,
-            name: None,
-        };
-        let events =
-            definition.map(Body::Task).into_iter().chain(revision).chain([Body::Lap(lap), Body::Node(root)]);
-        self.record(number, events).await
-    }
-
-    async fn next_policy(&self, state: &TaskState) -> Result<Candidate> {
-        match &self.options.policy {
-            Some(given) if self.options.fixed || state.given_policy != Some(given.id()) => Ok(given.clone()),
-            _ => self.incumbent(state).await,
+            Halt::Capped(reason) => Ok(Ending::Capped(reason)),
         }
     }
 
-    async fn first_program(&self, problem: &Problem) -> Result<String> {
-        if self.task.settings.start == Start::Best
-            && let Some(Node { blob: Some(blob), .. }) =
-                self.log.catalog().best_program(&self.task.name).await?
-        {
-            return self.log.blob(&blob).await;
+    /// Makes the attempts of one round that have no outcome, all at once.
+    async fn play_round(&mut self, picks: &[Pick]) -> Result<(), Halt> {
+        let mut attempts = JoinSet::new();
+        for pick in picks {
+            if !self.record.nodes.contains_key(&pick.node) {
+                let (workshop, brief) = (self.workshop.clone(), self.workshop.brief(pick, &mut self.record)?);
+                attempts.spawn(async move {
+                    workshop.attempt(brief).await.inspect_err(|halt| workshop.ledger.halt(halt.clone()))
+                });
+            }
         }
-        Ok(problem.seed.clone())
+        // After a halt, the calls in flight still finish: they are paid for.
+        let (mut halted, mut made) = (None, Vec::new());
+        while let Some(attempt) = attempts.join_next().await {
+            match attempt
+                .unwrap_or_else(|cause| Err(Error::failed(format!("an attempt crashed: {cause}")).into()))
+            {
+                Ok(node) => {
+                    made.push(node.node);
+                    self.record.add(Body::Node(node));
+                    let best = self.record.best.map(|best| self.state.shown(best));
+                    (self.workshop.progress)(Progress::Attempted {
+                        probes: self.record.nodes.len() as u32 - 1,
+                        best,
+                    });
+                }
+                Err(Halt::Capped(_)) if halted.is_some() => {}
+                Err(halt) => halted = halted.filter(|first| matches!(first, Halt::Failed(_))).or(Some(halt)),
+            }
+        }
+        made.sort_unstable();
+        halted.map_or_else(|| Ok(self.expect_usable_replies(&made)?), Err)
+    }
+
+    fn expect_usable_replies(&mut self, made: &[u32]) -> Result<()> {
+        let mut last_error = None;
+        for &node in made {
+            match self.record.node(node)? {
+                Node { blob: None, outcome: Outcome::Failed { error, .. }, .. } => {
+                    (self.unusable, last_error) = (self.unusable + 1, error.as_ref())
+                }
+                _ => (self.unusable, self.any_usable) = (0, true),
+            }
+        }
+        match last_error.filter(|_| self.unusable >= if self.any_usable { 3 * UNUSABLE_RUN } else { UNUSABLE_RUN }) {
+            Some(error) => Err(Error::failed(format!("the last {} replies gave no program. The latest: {error}", self.unusable))
+                .hint(r#"try agent.edits = "whole", more agent.max_tokens or another model; the same command then resumes"#)),
+            None => Ok(()),
+        }
     }
 }
 

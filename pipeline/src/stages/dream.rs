@@ -5,14 +5,14 @@ use dreamlog_schemas::event::{self, Author, Dream};
 use dreamlog_schemas::{Body, Error, Result};
 
 use super::race::{Entrant, INCUMBENT, Race};
-use super::{Driver, Progress, search};
+use super::{Driver, Ending, Progress, search};
 
 /// Raise the number whenever the same seed and worlds would dream differently.
 const METHOD: &str = "resample-race-1";
 
 impl Driver {
     /// Dreams, if there is a world that no dream has seen.
-    pub async fn dream(&self) -> Result<bool> {
+    pub async fn dream(&self) -> Result<Ending> {
         let (state, catalog, settings) = (self.state().await?, self.log.catalog(), &self.task.settings);
         if state.deploying {
             let problem = format!("lap {} is still being deployed", state.lap);
@@ -20,12 +20,12 @@ impl Driver {
         }
         let forest = Forest::load(catalog, &self.task.name, settings.pool as usize).await?;
         if !state.undreamt {
-            return Ok(false);
+            return Ok(Ending::NothingToDo);
         }
         let limits =
             settings.limits.over(state.latest_lap.as_ref().map(|lap| lap.limits).unwrap_or_default())?;
         let run_seed = self.run_seed(&state);
-        let seed = run_seed.named("dream").at(state.worlds.len() as u64);
+        let seed = run_seed.named("dream").at(state.worlds);
         let incumbent = self.incumbent(&state).await?;
         let candidates = search::candidates(&incumbent, settings.candidates, seed.named("search"))?;
         let mut events = self.new_revisions(&candidates, Author::Search, Some(&incumbent.id())).await?;
@@ -33,7 +33,7 @@ impl Driver {
         let pool = forest.names();
         let mut race = Race::new(candidates, forest, limits, catalog.threads());
         let report = |candidates, episodes| (self.progress)(Progress::Racing { candidates, episodes });
-        let winner = race.run(seed.named("race"), report).await?;
+        let winner = self.options.interrupt.guard(race.run(seed.named("race"), report)).await??;
         let confirmation =
             if winner == INCUMBENT { None } else { race.confirm(winner, seed.named("confirm")).await? };
         let winner = if race.entrants[winner].bests.is_ok() { winner } else { INCUMBENT };
@@ -57,9 +57,9 @@ impl Driver {
             confirmation,
             incumbent_error: failure(&race.entrants[INCUMBENT]),
         }));
-        self.record(state.lap, events).await?;
+        self.recorder(&state).record(events).await?;
         (self.progress)(news);
-        Ok(true)
+        Ok(Ending::Done)
     }
 }
 

@@ -1,33 +1,46 @@
 //! The three stages of a lap, and the loop that runs them.
 
 mod attempt;
+mod begin;
+mod calling;
 mod deploy;
 mod dream;
+mod halt;
+mod ledger;
+mod measure;
 mod race;
+mod record;
 mod revisions;
 mod search;
 mod select;
 mod state;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use dreamlog_queries::Candidate;
-use dreamlog_runner::Problem;
-use dreamlog_schemas::{Body, Event, Result, Seed};
+use dreamlog_schemas::{Body, Error, Event, Result, Seed};
 
+pub use self::halt::Interrupt;
 pub use self::state::{Stage, TaskState};
-use crate::{Log, Task};
+use crate::{Log, Source, Task};
 
 /// News of a running stage. Scores are as the task's users know them.
 #[derive(Debug, Clone, Copy)]
 #[expect(missing_docs, reason = "the fields are named like the views' columns")]
 pub enum Progress<'a> {
+    /// Before the first paid call: the most attempts that are left to make, and what the caps leave.
+    Quoted { attempts: u64, calls: Option<u64>, usd: Option<f64> },
+    /// These parts of the task have changed, so it has a new version.
+    Changed { version: u32, parts: &'a [&'a str] },
     /// A lap's deploy stage begins, or goes on from an earlier process.
     Deploying { lap: u32, policy: &'a str, budget: u32, resumed: bool },
     /// One more attempt has an outcome.
     Attempted { probes: u32, best: Option<f64> },
-    /// The lap's world is complete.
-    Deployed { lap: u32, probes: u32, rounds: u32, best: Option<f64> },
+    /// A call got no reply, and will be made again.
+    Waiting { error: &'a Error, wait: Duration },
+    /// The lap's world is complete. Its best is the fresh figure.
+    Deployed { lap: u32, probes: u32, failed: usize, rounds: u32, best: Option<f64> },
     /// A dream has this many candidates left, after this many episodes.
     Racing { candidates: usize, episodes: usize },
     /// A dream is over.
@@ -46,6 +59,8 @@ pub struct RunOptions {
     pub policy: Option<Candidate>,
     /// Never dream, and keep the policy.
     pub fixed: bool,
+    /// Stops the run early.
+    pub interrupt: Interrupt,
 }
 
 /// When a run stops.
@@ -57,7 +72,18 @@ pub enum Until {
     Next,
 }
 
-/// Runs one task's stages. Each returns whether there was anything for it to do.
+/// How a stage or a run ended, if not with an error.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ending {
+    /// It did its work.
+    Done,
+    /// There was none.
+    NothingToDo,
+    /// One of `limits.*` stopped it, as this says. Raising the limit resumes it.
+    Capped(String),
+}
+
+/// Runs one task's stages.
 pub struct Driver {
     /// Where it reads and records.
     pub log: Arc<Log>,
@@ -66,25 +92,30 @@ pub struct Driver {
     /// How.
     pub options: RunOptions,
     /// Who is told.
-    pub progress: Box<dyn Fn(Progress) + Send + Sync>,
+    pub progress: Arc<dyn Fn(Progress) + Send + Sync>,
 }
 
 impl Driver {
     /// Runs stages until the goal is met. Called again after a crash, it repeats nothing that the log holds.
-    pub async fn run(&self, problem: &Problem, until: Until) -> Result<()> {
+    pub async fn run(&self, source: &mut dyn Source, until: Until) -> Result<Ending> {
         let laps = match until {
             Until::Laps(laps) => laps,
             Until::Next => self.state().await?.finished_laps + 1,
         };
+        let mut quote = Some(laps);
         loop {
             let state = self.state().await?;
-            match state.next_stage() {
-                _ if state.finished_laps >= laps => return Ok(()),
-                Stage::Deploy => self.deploy(problem).await?,
-                _ if self.options.fixed && !state.lap_is_open() => self.deploy(problem).await?,
+            let stage =
+                if self.options.fixed && !state.lap_is_open() { Stage::Deploy } else { state.next_stage() };
+            let ending = match stage {
+                _ if state.finished_laps >= laps => return Ok(Ending::Done),
+                Stage::Deploy => self.deploy_quoting(source, quote.take()).await?,
                 Stage::Dream if !self.options.fixed => self.dream().await?,
                 Stage::Dream | Stage::Select => self.select().await?,
             };
+            if let Ending::Capped(_) = ending {
+                return Ok(ending);
+            }
         }
     }
 
@@ -97,12 +128,29 @@ impl Driver {
         self.options.seed.unwrap_or(state.run_seed)
     }
 
-    async fn record(&self, lap: u32, bodies: impl IntoIterator<Item = Body>) -> Result<()> {
-        record(&self.log, &self.task.name, lap, bodies).await
+    fn recorder(&self, state: &TaskState) -> Recorder {
+        Recorder {
+            log: self.log.clone(),
+            task: self.task.name.clone(),
+            lap: state.lap,
+            version: state.version,
+        }
     }
 }
 
-async fn record(log: &Log, task: &str, lap: u32, bodies: impl IntoIterator<Item = Body>) -> Result<()> {
-    let events = bodies.into_iter().map(|body| Event { task: task.into(), lap: Some(lap), body }).collect();
-    log.append(events).await
+/// Appends the events of one lap.
+#[derive(Clone)]
+struct Recorder {
+    log: Arc<Log>,
+    task: String,
+    lap: u32,
+    version: u32,
+}
+
+impl Recorder {
+    fn record(&self, bodies: impl IntoIterator<Item = Body>) -> impl Future<Output = Result<()>> + Send {
+        let event =
+            |body| Event { task: self.task.clone(), lap: Some(self.lap), version: self.version, body };
+        self.log.append(bodies.into_iter().map(event).collect())
+    }
 }

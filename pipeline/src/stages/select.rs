@@ -3,11 +3,11 @@
 use dreamlog_schemas::event::{Confirmation, Dream, Selection};
 use dreamlog_schemas::{Body, Error, Result};
 
-use super::{Driver, Progress};
+use super::{Driver, Ending, Progress};
 
 impl Driver {
     /// Chooses the next policy, which finishes the open lap.
-    pub async fn select(&self) -> Result<bool> {
+    pub async fn select(&self) -> Result<Ending> {
         let state = self.state().await?;
         let selection = match (&state.dream, &state.policy) {
             (_, Some(policy)) if self.options.fixed && state.lap_is_open() && !state.deploying => Selection {
@@ -21,15 +21,15 @@ impl Driver {
                 let problem = format!("lap {} has not finished its {stage} stage", state.lap);
                 return Err(Error::failed(problem).hint(format!("run `dreamlog {stage}` first")));
             }
-            _ => return self.log.catalog().expect_task(&self.task.name).await.map(|()| false),
+            _ => return self.log.catalog().expect_task(&self.task.name).await.map(|()| Ending::NothingToDo),
         };
-        self.record(state.lap, [Body::Selection(selection.clone())]).await?;
+        self.recorder(&state).record([Body::Selection(selection.clone())]).await?;
         (self.progress)(Progress::Selected {
             lap: state.lap,
             policy: &selection.policy,
             reason: &selection.reason,
         });
-        Ok(true)
+        Ok(Ending::Done)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Where a task stands, worked out from its events alone.
 
+use std::collections::HashSet;
+
 use dreamlog_queries::Catalog;
 use dreamlog_schemas::event::{self, Dream, Lap};
 use dreamlog_schemas::{Body, Event, Result, Seed};
@@ -31,14 +33,18 @@ impl Stage {
 pub struct TaskState {
     /// Its latest definition.
     pub definition: Option<event::Task>,
+    /// The number of that definition's version, or 1.
+    pub version: u32,
     /// The number of the latest lap that has begun, or 0.
     pub lap: u32,
     /// How many laps have finished.
     pub finished_laps: u32,
     /// The current policy, once one was deployed or selected.
     pub policy: Option<String>,
-    /// The names of its complete worlds.
-    pub worlds: Vec<String>,
+    /// How many complete worlds it has.
+    pub worlds: u64,
+    /// The names of its worlds, complete or not.
+    pub(crate) world_names: HashSet<String>,
     pub(crate) latest_lap: Option<Lap>,
     /// Whether the latest lap's world is incomplete.
     pub(crate) deploying: bool,
@@ -54,7 +60,7 @@ pub struct TaskState {
 impl TaskState {
     /// The state of `task`, which the store need not know.
     pub async fn load(catalog: &Catalog, task: &str) -> Result<Self> {
-        let mut state = Self::default();
+        let mut state = Self { version: 1, ..Self::default() };
         let milestones = "task = $1 AND kind IN ('task', 'lap', 'world', 'dream', 'selection')";
         catalog.events(milestones, &[task]).await?.into_iter().for_each(|event| state.apply(event));
         Ok(state)
@@ -62,18 +68,20 @@ impl TaskState {
 
     fn apply(&mut self, event: Event) {
         match event.body {
-            Body::Task(definition) => self.definition = Some(definition),
+            Body::Task(definition) => (self.definition, self.version) = (Some(definition), event.version),
             Body::Lap(lap) => {
                 self.lap = event.lap.unwrap_or_default();
                 (self.deploying, self.dream, self.run_seed) = (true, None, lap.run_seed);
                 self.policy = Some(lap.policy.clone());
                 self.given_policy = lap.given_policy.clone().or(self.given_policy.take());
+                self.world_names.insert(lap.world.clone());
                 self.latest_lap = Some(lap);
             }
             Body::World(world) => {
                 self.deploying &= event.lap.is_none();
                 self.undreamt = true;
-                self.worlds.push(world.world);
+                self.worlds += 1;
+                self.world_names.insert(world.world);
             }
             Body::Dream(dream) => {
                 (self.undreamt, self.run_seed, self.dream) = (false, dream.run_seed, Some(dream))

@@ -6,10 +6,10 @@ use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr};
 use dreamlog_schemas::Error;
 
-use super::Episode;
 use super::arrange::{Bounds, Keys};
 use super::lower::{Lowering, none_of, sort_keys};
 use super::rows::{Block, Operator};
+use super::{Episode, Facts};
 use crate::errors::{carry, query_error};
 
 /// A policy's plan, with its outermost ORDER BY and LIMIT taken off.
@@ -71,19 +71,17 @@ impl Answer {
     }
 
     /// Runs the policy once on each of `episodes`.
-    pub fn decide(
-        &self,
-        episodes: &mut [Episode],
-        classes: &arrow::array::StringViewArray,
-        picks: &mut Picks,
-    ) {
+    pub fn decide(&self, episodes: &mut [Episode], facts: &Facts, picks: &mut Picks) {
         if self.reads.reads_peer_rank {
             episodes.iter_mut().for_each(Episode::rank_peers);
+        }
+        if self.reads.reads_spent_usd {
+            episodes.iter_mut().for_each(|episode| episode.add_up_costs(facts));
         }
         picks.nodes.clear();
         picks.ends.clear();
         picks.failures.clear();
-        self.decide_apart(Block { episodes, classes }, picks);
+        self.decide_apart(Block { episodes, facts }, picks);
     }
 
     /// After an error, halves the block until only the episodes that fail on their own are left.

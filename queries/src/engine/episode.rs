@@ -3,45 +3,21 @@
 
 use std::sync::Arc;
 
-use arrow::array::StringViewArray;
-use dreamlog_schemas::{Limits, Outcome, Seed};
+use dreamlog_schemas::{Limits, Seed};
 
+use super::Facts;
 use crate::Value;
 
 /// Up to this many peers are counted one by one; more are sorted and searched.
 const FEW_PEERS: usize = 32;
-
-/// Failure classes by number, so that a node holds no text.
-#[derive(Debug, Clone)]
-pub(crate) struct Classes {
-    names: indexmap::IndexSet<String>,
-}
-
-impl Default for Classes {
-    fn default() -> Self {
-        Self { names: [Outcome::UNKNOWN_CLASS.to_owned()].into() }
-    }
-}
-
-impl Classes {
-    pub const UNKNOWN: u32 = 0;
-
-    pub fn number(&mut self, class: Option<&str>) -> u32 {
-        let Some(class) = class else { return Self::UNKNOWN };
-        self.names.get_index_of(class).unwrap_or_else(|| self.names.insert_full(class.into()).0) as u32
-    }
-
-    pub fn to_array(&self) -> StringViewArray {
-        StringViewArray::from_iter_values(&self.names)
-    }
-}
 
 /// The outcome of an attempt.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Revealed {
     /// NaN for a failure.
     pub score: f64,
-    pub class: u32,
+    /// Its place among the [`Facts`].
+    pub record: u32,
     /// How many children it can have before the tables leave it out.
     pub capacity: u32,
     /// Whether history had no record of it.
@@ -51,8 +27,8 @@ pub(crate) struct Revealed {
 impl Revealed {
     pub const UNLIMITED: u32 = u32::MAX;
 
-    pub fn new(score: f64, class: u32) -> Self {
-        Self { score, class, capacity: Self::UNLIMITED, missed: false }
+    pub fn new(score: f64, record: u32) -> Self {
+        Self { score, record, capacity: Self::UNLIMITED, missed: false }
     }
 }
 
@@ -76,7 +52,8 @@ pub(crate) struct Node {
     pub successes: u32,
     /// The round that made it.
     pub round: u32,
-    pub class: u32,
+    /// Its place among the [`Facts`].
+    pub record: u32,
     pub missed: bool,
 }
 
@@ -98,6 +75,9 @@ pub(crate) struct Episode {
     /// For each depth, the `path_best` of the first `ranked` nodes. In order, where there are many.
     peers: Vec<Vec<f64>>,
     ranked: usize,
+    /// What the first `costed` nodes cost.
+    pub spent_usd: f64,
+    costed: usize,
 }
 
 impl Episode {
@@ -108,6 +88,7 @@ impl Episode {
         }
         (self.limits, self.seed) = (limits, seed);
         (self.rounds, self.rose_in, self.missed, self.ranked) = (0, 0, 0, 0);
+        (self.spent_usd, self.costed) = (0.0, 1);
         self.best = f64::NEG_INFINITY.max(root.score);
         self.leaves.clear();
         self.peers.iter_mut().for_each(Vec::clear);
@@ -126,7 +107,7 @@ impl Episode {
             failures: 0,
             successes: 0,
             round: 0,
-            class: root.class,
+            record: root.record,
             missed: false,
         });
     }
@@ -149,7 +130,7 @@ impl Episode {
         for &parent in parents {
             let id = self.nodes.len() as u32;
             let parent = &mut self.nodes[parent as usize];
-            let Some(Revealed { score, class, capacity, missed }) = reveal(parent) else { continue };
+            let Some(Revealed { score, record, capacity, missed }) = reveal(parent) else { continue };
             let (rose, failed) = (score > parent.path_best, score.is_nan());
             let node = Node {
                 score,
@@ -165,7 +146,7 @@ impl Episode {
                 failures: (parent.failures + 1) * u32::from(failed),
                 successes: parent.successes + u32::from(!failed),
                 round,
-                class,
+                record,
                 missed,
             };
             parent.children += 1;
@@ -182,6 +163,14 @@ impl Episode {
         self.leaves.retain(|&leaf| self.nodes[leaf as usize].children == 0);
         self.leaves.extend(self.nodes[first..].iter().filter(|node| node.capacity > 0).map(|node| node.id));
         true
+    }
+
+    /// Brings `spent_usd` up to date. Only a policy that reads it pays for this.
+    pub fn add_up_costs(&mut self, facts: &Facts) {
+        let costs =
+            self.nodes[self.costed..].iter().map(|node| facts.of(node).usd).filter(|usd| usd.is_finite());
+        self.spent_usd = costs.fold(self.spent_usd, |spent, usd| spent + usd);
+        self.costed = self.nodes.len();
     }
 
     /// Brings [`Self::peer_rank`] up to date. Only a policy that reads it pays for this.

@@ -1,8 +1,9 @@
 //! An episode whose outcomes come from real attempts: a block of one, run by the code that replay runs.
 
-use dreamlog_schemas::{Limits, Outcome, Result, Seed};
+use dreamlog_schemas::event::Node;
+use dreamlog_schemas::{Limits, Result, Seed};
 
-use super::{Classes, Episode, Picks, Revealed};
+use super::{Episode, Facts, Picks, Revealed};
 use crate::Candidate;
 
 /// A policy at work online.
@@ -10,15 +11,15 @@ use crate::Candidate;
 pub struct LiveEpisode {
     candidate: Candidate,
     episode: Episode,
-    classes: Classes,
+    facts: Facts,
 }
 
 impl LiveEpisode {
     /// An episode that has only its root, in the world of `seed`.
-    pub fn new(candidate: Candidate, limits: Limits, seed: Seed, root: &Outcome) -> Self {
-        let (mut episode, mut classes) = (Episode::default(), Classes::default());
-        episode.restart(&candidate.values, limits, seed, revealed(root, &mut classes));
-        Self { candidate, episode, classes }
+    pub fn new(candidate: Candidate, limits: Limits, seed: Seed, root: &Node) -> Self {
+        let (mut episode, mut facts) = (Episode::default(), Facts::default());
+        episode.restart(&candidate.values, limits, seed, revealed(root, &mut facts));
+        Self { candidate, episode, facts }
     }
 
     /// The nodes to extend in the next round. None means that the episode is over.
@@ -27,17 +28,18 @@ impl LiveEpisode {
             return Ok(Vec::new());
         }
         let (policy, mut picks) = (&self.candidate.policy, Picks::default());
-        policy.answer.decide(std::slice::from_mut(&mut self.episode), &self.classes.to_array(), &mut picks);
+        policy.answer.decide(std::slice::from_mut(&mut self.episode), &self.facts, &mut picks);
         match picks.failures.pop() {
             Some((_, error)) => Err(policy.blame(error)),
             None => Ok(picks.of(0).to_vec()),
         }
     }
 
-    /// Ends a round in which each of `parents` was extended, with the outcome at the same place.
-    pub fn reveal<'a>(&mut self, parents: &[u32], outcomes: impl IntoIterator<Item = &'a Outcome>) {
-        let mut outcomes = outcomes.into_iter();
-        self.episode.play_round(parents, |_| Some(revealed(outcomes.next()?, &mut self.classes)));
+    /// Ends a round with its `attempts`, in the order of their picks.
+    pub fn reveal(&mut self, attempts: &[&Node]) {
+        let parents: Vec<_> = attempts.iter().filter_map(|attempt| attempt.parent).collect();
+        let mut attempts = attempts.iter();
+        self.episode.play_round(&parents, |_| Some(revealed(attempts.next()?, &mut self.facts)));
     }
 
     /// How many rounds have ended.
@@ -51,6 +53,7 @@ impl LiveEpisode {
     }
 }
 
-fn revealed(outcome: &Outcome, classes: &mut Classes) -> Revealed {
-    Revealed::new(outcome.score().unwrap_or(f64::NAN), classes.number(outcome.fail_class()))
+fn revealed(node: &Node, facts: &mut Facts) -> Revealed {
+    let fact = facts.fact(node.outcome.fail_class(), node.seconds, node.usd);
+    Revealed::new(node.outcome.score().unwrap_or(f64::NAN), facts.push(fact))
 }

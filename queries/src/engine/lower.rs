@@ -18,6 +18,7 @@ use crate::errors::carry;
 pub(super) struct Lowering {
     pub reads_tree: bool,
     pub reads_peer_rank: bool,
+    pub reads_spent_usd: bool,
 }
 
 impl Lowering {
@@ -28,6 +29,7 @@ impl Lowering {
                 let table = Table::named(scan.table_name.table()).ok_or_else(|| unsupported(plan))?;
                 self.reads_tree |= table == Table::Tree;
                 self.reads_peer_rank |= needed[Table::PEER_RANK];
+                self.reads_spent_usd |= needed[Table::SPENT_USD];
                 Box::new(Scan { table, needed })
             }
             LogicalPlan::SubqueryAlias(alias) => self.lower(&alias.input, needed)?,

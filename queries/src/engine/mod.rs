@@ -6,6 +6,7 @@
 mod answer;
 mod arrange;
 mod episode;
+mod facts;
 mod formulas;
 mod live;
 mod lower;
@@ -15,6 +16,7 @@ mod rows;
 mod tables;
 
 pub(crate) use answer::{Answer, Picks, Shape};
-pub(crate) use episode::{Classes, Episode, Node, Revealed};
+pub(crate) use episode::{Episode, Node, Revealed};
+pub(crate) use facts::{Fact, Facts};
 pub use live::LiveEpisode;
 pub(crate) use tables::Table;

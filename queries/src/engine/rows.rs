@@ -4,18 +4,17 @@ use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, StringViewArray, UInt32Array};
+use arrow::array::{ArrayRef, UInt32Array};
 use arrow::compute::take;
 use datafusion::common::{Result, internal_datafusion_err};
 
-use super::Episode;
+use super::{Episode, Facts};
 
 /// The episodes that are stepped together. They share a policy, but not its parameters.
 #[derive(Clone, Copy)]
 pub(crate) struct Block<'a> {
     pub episodes: &'a [Episode],
-    /// The names of the failure classes, by number.
-    pub classes: &'a StringViewArray,
+    pub facts: &'a Facts,
 }
 
 /// One step of a policy's plan, done for each episode of a block on its own.

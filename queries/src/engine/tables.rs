@@ -21,7 +21,7 @@ pub(crate) enum Table {
 type Build = fn(&Offered) -> Result<ArrayRef>;
 
 /// Name, type, whether it can be NULL, and how to build it.
-const COLUMNS: [(&str, DataType, bool, Build); 24] = {
+const COLUMNS: [(&str, DataType, bool, Build); 27] = {
     use DataType::{Float64, Int64, Utf8View};
     [
         ("node", Int64, false, |rows| rows.counts(|node| node.id)),
@@ -50,6 +50,9 @@ const COLUMNS: [(&str, DataType, bool, Build); 24] = {
         ("stalled", Int64, false, |rows| rows.shared_counts(|episode| episode.rounds - episode.rose_in)),
         ("workers", Int64, false, |rows| rows.shared_counts(|episode| episode.limits.workers)),
         ("budget", Int64, false, |rows| rows.shared_counts(|episode| episode.limits.budget)),
+        ("seconds", Float64, true, |rows| floats(rows.each(|node| rows.block.facts.of(node).seconds))),
+        ("usd", Float64, true, |rows| floats(rows.each(|node| rows.block.facts.of(node).usd))),
+        ("spent_usd", Float64, true, |rows| floats(rows.shared(|episode| episode.spent_usd))),
     ]
 };
 
@@ -57,6 +60,7 @@ impl Table {
     /// Each episode's rows come in the order of these columns, `node` and `children`, and no two agree on both.
     pub(super) const ORDER: [usize; 2] = [0, 4];
     pub(super) const PEER_RANK: usize = 13;
+    pub(super) const SPENT_USD: usize = 26;
 
     pub fn named(name: &str) -> Option<Self> {
         match name {
@@ -182,12 +186,9 @@ impl<'a> Offered<'a> {
     }
 
     fn fail_class(&self) -> Result<ArrayRef> {
-        let failed = self.valid(|node| node.score.is_nan() && node.id > 0);
-        Ok(take(
-            self.block.classes,
-            &UInt32Array::new(self.each(|node| node.class).into(), Some(failed)),
-            None,
-        )?)
+        let class =
+            |node: &&Node| (node.score.is_nan() && node.id > 0).then(|| self.block.facts.class_of(node));
+        Ok(Arc::new(StringViewArray::from_iter(self.nodes.iter().map(class))))
     }
 }
 

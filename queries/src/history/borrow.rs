@@ -144,7 +144,7 @@ impl Borrowing<'_> {
         let record = &self.forest.records[cursor.record as usize];
         let shifted = cursor.shift.apply(record.score);
         let score = if shifted.is_finite() { shifted.min(self.donors.cap) } else { f64::NAN };
-        (cursor, Revealed { missed: cursor.borrowed, ..Revealed::new(score, record.class) })
+        (cursor, Revealed { missed: cursor.borrowed, ..Revealed::new(score, cursor.record) })
     }
 
     /// Past the deepest record, an attempt repeats a late one, with a gain that shrinks with depth.
@@ -168,8 +168,8 @@ impl History for Borrowing<'_> {
         let (path, worlds) = (self.seeds[world].named("outcomes"), &self.forest.worlds);
         let root = worlds[if self.resampled { path.below(worlds.len()) } else { world }].root;
         let record = if self.resampled { Forest::UNRECORDED } else { root };
-        let root = &self.forest.records[root as usize];
-        (Cursor { record, borrowed: false, path, shift: Shift::NONE }, Revealed::new(root.score, root.class))
+        let score = self.forest.records[root as usize].score;
+        (Cursor { record, borrowed: false, path, shift: Shift::NONE }, Revealed::new(score, root))
     }
 
     #[inline]

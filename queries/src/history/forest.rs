@@ -4,20 +4,19 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{Array, AsArray};
+use arrow::array::{Array, AsArray, Float64Array};
 use arrow::datatypes::{Float64Type, Int64Type};
 use dreamlog_schemas::event::World;
 use dreamlog_schemas::{Body, Error, Result, Seed};
 
 use super::borrow::Donors;
 use crate::Catalog;
-use crate::engine::Classes;
+use crate::engine::{Fact, Facts};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Record {
     /// NaN if there is none.
     pub score: f64,
-    pub class: u32,
     pub first_child: u32,
     pub child_count: u32,
 }
@@ -41,7 +40,8 @@ pub struct Forest {
     /// Parents come before their children.
     pub(super) records: Vec<Record>,
     pub(super) worlds: Vec<Tree>,
-    pub(crate) classes: Classes,
+    /// Numbered like the records.
+    pub(crate) facts: Facts,
     donors: OnceLock<Arc<Donors>>,
 }
 
@@ -51,16 +51,18 @@ struct Row {
     node: u32,
     parent: u32,
     score: f64,
-    class: u32,
+    fact: Fact,
 }
 
 impl Forest {
     /// The record that stands for every attempt that was never made: a failure with no children.
     pub(super) const UNRECORDED: u32 = 0;
 
-    /// The `latest` complete worlds of `task`.
+    /// The `latest` complete worlds of `task`, all of the last version that has any.
     pub async fn load(catalog: &Catalog, task: &str, latest: usize) -> Result<Arc<Self>> {
-        let events = catalog.events("task = $1 AND kind = 'world'", &[task]).await?;
+        let mut events = catalog.events("task = $1 AND kind = 'world'", &[task]).await?;
+        let version = events.last().map(|event| event.version);
+        events.retain(|event| Some(event.version) == version);
         let older = events.len().saturating_sub(latest);
         let world = |body| if let Body::World(world) = body { Some(world) } else { None };
         let worlds: Vec<_> = events.into_iter().skip(older).filter_map(|event| world(event.body)).collect();
@@ -69,13 +71,14 @@ impl Forest {
             return Err(Error::failed(format!("task `{task}` has no complete world yet"))
                 .hint("record one with `dreamlog deploy`, or bring some with `dreamlog import`"));
         }
-        let unrecorded = Record { score: f64::NAN, class: Classes::UNKNOWN, first_child: 0, child_count: 0 };
         let mut forest = Self {
-            records: vec![unrecorded],
+            records: Vec::new(),
             worlds: Vec::new(),
-            classes: Classes::default(),
+            facts: Facts::default(),
             donors: OnceLock::new(),
         };
+        let unknown = forest.facts.fact(None, None, None);
+        forest.push(Record { score: f64::NAN, first_child: 0, child_count: 0 }, unknown);
         let rows = forest.read_rows(catalog, task, &worlds).await?;
         for (world, rows) in worlds.into_iter().zip(rows) {
             forest.plant(world, rows)?;
@@ -87,11 +90,12 @@ impl Forest {
         let places: HashMap<_, _> =
             worlds.iter().enumerate().map(|(place, world)| (world.world.as_str(), place)).collect();
         let mut rows = vec![Vec::new(); worlds.len()];
-        let sql = "SELECT world, node, parent, score, fail_class FROM nodes WHERE task = $1";
+        let sql = "SELECT world, node, parent, score, fail_class, seconds, usd FROM nodes WHERE task = $1";
         for batch in catalog.rows(sql, &[task]).await? {
             let (names, classes) = (batch.column(0).as_string::<i32>(), batch.column(4).as_string::<i32>());
             let [nodes, parents] = [1, 2].map(|column| batch.column(column).as_primitive::<Int64Type>());
-            let scores = batch.column(3).as_primitive::<Float64Type>();
+            let [scores, seconds, usd] =
+                [3, 5, 6].map(|column| batch.column(column).as_primitive::<Float64Type>());
             let mut last = None;
             for row in 0..batch.num_rows() {
                 let name = names.value(row);
@@ -99,11 +103,16 @@ impl Forest {
                     last.filter(|(same, _)| *same == name).unwrap_or_else(|| (name, places.get(name))),
                 );
                 let Some(&place) = place else { continue };
+                let known = |column: &Float64Array| column.is_valid(row).then(|| column.value(row));
                 rows[place].push(Row {
                     node: nodes.value(row) as u32,
                     parent: parents.value(row) as u32,
-                    score: if scores.is_valid(row) { scores.value(row) } else { f64::NAN },
-                    class: self.classes.number(classes.is_valid(row).then(|| classes.value(row))),
+                    score: known(scores).unwrap_or(f64::NAN),
+                    fact: self.facts.fact(
+                        classes.is_valid(row).then(|| classes.value(row)),
+                        known(seconds),
+                        known(usd),
+                    ),
                 });
             }
         }
@@ -128,14 +137,19 @@ impl Forest {
         let root = self.records.len();
         let mut queue = vec![rows[0]];
         for next in 0..rows.len() {
-            let Row { node, score, class, .. } = queue[next];
+            let Row { node, score, fact, .. } = queue[next];
             let children = children[node as usize];
             let (first_child, child_count) = ((root + queue.len()) as u32, children.len() as u32);
-            self.records.push(Record { score, class, first_child, child_count });
+            self.push(Record { score, first_child, child_count }, fact);
             queue.extend(children);
         }
         self.worlds.push(Tree { name: world.world, seed: world.seed, root: root as u32 });
         Ok(())
+    }
+
+    fn push(&mut self, record: Record, fact: Fact) {
+        self.records.push(record);
+        self.facts.push(fact);
     }
 
     /// The worlds' names.

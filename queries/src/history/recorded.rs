@@ -15,12 +15,7 @@ impl Recorded<'_> {
         let capacity = if self.hide { record.child_count } else { Revealed::UNLIMITED };
         (
             index,
-            Revealed {
-                score: record.score,
-                class: record.class,
-                capacity,
-                missed: index == Forest::UNRECORDED,
-            },
+            Revealed { score: record.score, record: index, capacity, missed: index == Forest::UNRECORDED },
         )
     }
 }

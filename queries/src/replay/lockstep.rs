@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::StringViewArray;
 use dreamlog_schemas::Error;
 
 use super::Replay;
@@ -23,19 +22,13 @@ pub(super) trait Sink: Send {
 /// Runs ranges of a replay's episodes, keeping its memory from one to the next.
 pub(super) struct Stepper {
     replay: Arc<Replay>,
-    classes: StringViewArray,
     episodes: Vec<Episode>,
     picks: Picks,
 }
 
 impl Stepper {
     pub fn new(replay: Arc<Replay>) -> Self {
-        Self {
-            classes: replay.worlds.forest.classes.to_array(),
-            replay,
-            episodes: Vec::new(),
-            picks: Picks::default(),
-        }
+        Self { replay, episodes: Vec::new(), picks: Picks::default() }
     }
 
     pub fn run(&mut self, numbers: Range<usize>, sink: &mut dyn Sink) {
@@ -99,7 +92,11 @@ impl Stepper {
     ) {
         let mut running = places.len();
         while running > 0 {
-            policy.answer.decide(&mut self.episodes[..running], &self.classes, &mut self.picks);
+            policy.answer.decide(
+                &mut self.episodes[..running],
+                &self.replay.worlds.forest.facts,
+                &mut self.picks,
+            );
             let mut failures = std::mem::take(&mut self.picks.failures).into_iter().peekable();
             let mut going_on = 0;
             for index in 0..running {

@@ -7,47 +7,56 @@ mod packing;
 mod relax;
 mod search;
 
-use std::sync::Arc;
-
-use dreamlog_runner::{Agent, Evaluator, Problem, Reply, Request, async_trait};
+use dreamlog_runner::agents::{Answer, Order, Reply, Request};
+use dreamlog_runner::{Agent, Evaluation, Evaluator, Program, async_trait};
 use dreamlog_schemas::{Outcome, Result};
 
 use crate::packing::Packing;
 
-/// The task, with its built-in agent.
-pub fn problem() -> Problem {
-    Problem {
-        seed: Packing::grid().to_json(),
-        file_name: "packing.json".into(),
-        minimize: false,
-        agent: Arc::new(BasinHopper),
-        evaluator: Arc::new(Checker),
-    }
+/// The task, for a model that writes a program.
+pub const DESCRIPTION: &str = "\
+Place 26 circles in the unit square so that the sum of their radii is as large as it can be. No two may \
+overlap and none may leave the square, to within 1e-12. The program is Python, and prints only the packing: \
+{\"circles\": [[x, y, radius], ...]}.";
+
+/// A Python program that prints the packing of [`seed`].
+pub const PYTHON_SEED: &str = include_str!("../seed.py");
+
+/// A 5 × 5 grid with one small circle in a gap.
+pub fn seed() -> String {
+    Packing::grid().to_json()
 }
 
-struct BasinHopper;
+fn packing_of(program: &Program) -> Result<Packing, String> {
+    Packing::from_json(program.sole().and_then(|file| file.text()).unwrap_or_default())
+}
+
+/// The built-in agent. Each attempt is one step of basin hopping.
+pub struct BasinHopper;
 
 #[async_trait]
 impl Agent for BasinHopper {
-    fn model(&self) -> &str {
-        "built-in"
+    fn is_free(&self) -> bool {
+        true
     }
 
-    async fn attempt(&self, request: Request) -> Result<Reply> {
-        let parent = Packing::from_json(&request.parent).unwrap_or_else(|_| Packing::grid());
-        let program = search::hop(&parent, &mut request.seed.rng()).to_json();
-        Ok(Reply { program, usage: Default::default() })
+    fn order(&self, _: &Request) -> Result<Order> {
+        Ok(Order { model: "built-in".into(), ..Order::default() })
+    }
+
+    async fn call(&self, request: &Request, _: &Order) -> Reply {
+        let parent = packing_of(&request.parent).unwrap_or_else(|_| Packing::grid());
+        Answer::Program(Program::single(search::hop(&parent, &mut request.seed.rng()).to_json())).into()
     }
 }
 
-struct Checker;
+/// Checks a packing, and scores it by the sum of its radii.
+pub struct Checker;
 
 #[async_trait]
 impl Evaluator for Checker {
-    async fn evaluate(&self, program: &str) -> Result<Outcome> {
-        Ok(match Packing::from_json(program) {
-            Ok(packing) => Outcome::scored(packing.sum_of_radii()),
-            Err(fault) => Outcome::failed("invalid", fault),
-        })
+    async fn evaluate(&self, program: &Program) -> Result<Evaluation> {
+        let scored = packing_of(program).map(|packing| Outcome::scored(packing.sum_of_radii()));
+        Ok(scored.unwrap_or_else(|fault| Outcome::failed("invalid", fault)).into())
     }
 }

@@ -1,0 +1,114 @@
+//! `best`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+use dreamlog_pipeline::{Best, Lineage, Task, TaskState};
+use dreamlog_queries::query_error;
+use dreamlog_runner::Program;
+use dreamlog_schemas::{Error, Result};
+
+use super::reading::known_task;
+use crate::args::Common;
+use crate::output::{Format, note, print_text};
+use crate::shipped;
+
+pub async fn best(common: &Common, out: Option<&Path>) -> Result<()> {
+    let log = common.log().await?;
+    let task = known_task(common, &log).await?;
+    let state = TaskState::load(log.catalog(), &task.name).await?;
+    let best = Best::all(log.catalog(), &task.name)
+        .await?
+        .into_iter()
+        .find(|best| out.is_none() || best.blob.is_some());
+    let best = best.ok_or_else(|| {
+        Error::failed(format!("task `{}` has no scored program", task.name))
+            .hint("run a lap; an imported CSV holds only scores")
+    })?;
+    let mut diff = None;
+    if let Some((blob, seed)) =
+        best.blob.as_ref().zip(state.definition.as_ref().and_then(|task| task.blob.as_ref()))
+    {
+        let program = log.program(blob).await?;
+        let name = file_name(&task, &program);
+        diff = Some(program.diff_from(&log.program(seed).await?, &name));
+        out.map(|out| save(&program, out, &name)).transpose()?;
+    }
+
+    let Lineage(steps) = Lineage::of(log.catalog(), &task.name, &best).await?;
+    let mut summary = vec![
+        ("task", texts([Some(&task.name)])),
+        ("score", floats([Some(state.shown(best.score))])),
+        ("spread", floats([best.spread])),
+        ("measurements", counts([best.measurements])),
+        ("world", texts([Some(&best.world)])),
+        ("node", counts([best.node])),
+    ];
+    if common.format != Format::Table {
+        let lineage =
+            steps.iter().map(|step| format!("{}/{}", step.world, step.node)).collect::<Vec<_>>().join(" ");
+        summary.extend([
+            ("blob", texts([best.blob.map(|blob| blob.to_string())])),
+            ("lineage", texts([Some(lineage)])),
+            ("diff", texts([diff])),
+        ]);
+        return print(common, summary);
+    }
+    print(common, summary)?;
+    print_text("\nLineage, with each score as it was first measured:")?;
+    let lineage = vec![
+        ("world", texts(steps.iter().map(|step| Some(&step.world)))),
+        ("node", counts(steps.iter().map(|step| step.node))),
+        ("score", floats(steps.iter().map(|step| step.outcome.score().map(|score| state.shown(score))))),
+        (
+            "note",
+            texts(steps.iter().map(|step| {
+                step.outcome
+                    .fail_class()
+                    .or(step.note.as_deref())
+                    .map(|note| note.chars().take(90).collect::<String>())
+            })),
+        ),
+    ];
+    print(common, lineage)?;
+    diff.filter(|diff| !diff.is_empty())
+        .map_or(Ok(()), |diff| print_text(&format!("\nDiff from the seed:\n{}", diff.trim_end())))
+}
+
+fn file_name(task: &Task, program: &Program) -> String {
+    let is_data = program.sole().is_some_and(|file| file.bytes.starts_with(b"{"));
+    let shipped = shipped::behind(task)
+        .ok()
+        .flatten()
+        .map(|shipped| if is_data { shipped.file_name } else { "program.py" });
+    task.seed_name().or(shipped.map(String::from)).unwrap_or("program".into())
+}
+
+/// A sole file goes into `out` if that is a folder.
+fn save(program: &Program, out: &Path, name: &str) -> Result<()> {
+    let path = if program.sole().is_some() && out.is_dir() { out.join(name) } else { out.into() };
+    program.write(&path).map_err(|cause| {
+        Error::failed(format!("cannot write {}: {cause}", path.display()))
+            .hint("give --out a path in a folder that exists")
+    })?;
+    note(&format!("wrote {}", path.display()));
+    Ok(())
+}
+
+fn print(common: &Common, columns: Vec<(&str, ArrayRef)>) -> Result<()> {
+    let batch = RecordBatch::try_from_iter(columns).map_err(|cause| query_error(cause.into()))?;
+    common.format.print(batch.schema(), &[batch])
+}
+
+fn texts(values: impl IntoIterator<Item = Option<impl AsRef<str>>>) -> ArrayRef {
+    Arc::new(StringArray::from_iter(values))
+}
+
+fn floats(values: impl IntoIterator<Item = Option<f64>>) -> ArrayRef {
+    Arc::new(Float64Array::from_iter(values))
+}
+
+fn counts(values: impl IntoIterator<Item = u32>) -> ArrayRef {
+    Arc::new(Int64Array::from_iter_values(values.into_iter().map(i64::from)))
+}

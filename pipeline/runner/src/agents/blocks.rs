@@ -1,0 +1,42 @@
+//! EVOLVE-BLOCK markers. In a file that has them, only what lies between them may change.
+
+use crate::{File, Program};
+
+const START: &str = "EVOLVE-BLOCK-START";
+const END: &str = "EVOLVE-BLOCK-END";
+
+pub(super) fn is_marked(program: &Program) -> bool {
+    program.files.values().any(|file| frozen(file).is_some())
+}
+
+/// The lines outside the blocks, with the markers, if there are any. Blank lines and blanks at the end of a
+/// line do not count.
+fn frozen(file: &File) -> Option<Vec<&str>> {
+    let (text, mut inside) = (file.text().filter(|text| text.contains(START))?, false);
+    let outside = |line: &&str| {
+        let was_inside = inside;
+        inside = line.contains(START) || (inside && !line.contains(END));
+        !(was_inside && inside) && !line.is_empty()
+    };
+    Some(text.lines().map(str::trim_end).filter(outside).collect())
+}
+
+/// Fails, with what to tell the agent, if `child` changes what `parent` protects.
+pub(super) fn check(parent: &Program, child: &Program) -> Result<(), String> {
+    for (path, before) in parent.files.iter().filter_map(|(path, file)| Some((path, frozen(file)?))) {
+        let file = if path.is_empty() { "the program".into() } else { format!("`{path}`") };
+        let Some(after) = child.files.get(path).and_then(frozen) else {
+            return Err(format!(
+                "{file} has lost its {START} and {END} lines; keep them, and all that is outside them"
+            ));
+        };
+        let same = before.iter().zip(&after).take_while(|(before, after)| before == after).count();
+        if let Some(line) = before.get(same).or(after.get(same)) {
+            return Err(format!(
+                "{file} was changed outside the EVOLVE-BLOCK markers, near: {}",
+                line.trim()
+            ));
+        }
+    }
+    Ok(())
+}

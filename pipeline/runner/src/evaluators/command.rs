@@ -1,0 +1,178 @@
+//! An evaluator that is a command in the sandbox.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use dreamlog_schemas::{Outcome, Result};
+use tempfile::TempDir;
+
+use super::{Evaluation, Evaluator, report};
+use crate::sandbox::{Finished, Job, Launch, Profile, Sandbox, Slot, broken};
+use crate::text::abridged;
+use crate::{CommandLine, Program, Secrets};
+
+/// How a command is called, and how it answers.
+#[derive(Clone)]
+pub enum Protocol {
+    /// It gets the candidate's path as its last argument, and prints a JSON object last.
+    Own,
+    /// The command is a Python and an OpenEvolve or SkyDiscover evaluator, with these cascade thresholds.
+    OpenEvolve(Option<Vec<f64>>),
+    /// The command is a Python and a ShinkaEvolve evaluator.
+    Shinka,
+    /// The command is a Python. It runs the candidate, whose output this evaluator scores outside the sandbox.
+    Printed(Arc<dyn Evaluator>),
+}
+
+/// What a [`CommandEvaluator`] runs.
+#[derive(Clone)]
+pub struct Recipe {
+    /// The command.
+    pub command: CommandLine,
+    /// How it is called.
+    pub protocol: Protocol,
+    /// Which of its numbers is the score.
+    pub metric: String,
+    /// The task's folder, as an absolute path.
+    pub folder: PathBuf,
+    /// Its entries that the command finds in its working folder.
+    pub visible: Vec<PathBuf>,
+    /// The seed program, after which a candidate is named.
+    pub seed: PathBuf,
+    /// Where the command's first word is, if that is a Python.
+    pub python: Option<PathBuf>,
+    /// Whether a Python script may be forked from an interpreter that is already running.
+    pub warm: bool,
+    /// What to remove from its output.
+    pub secrets: Secrets,
+}
+
+/// An evaluator that is a command in the sandbox.
+pub struct CommandEvaluator {
+    recipe: Recipe,
+    sandbox: Sandbox,
+    /// The job, but for its last argument.
+    job: Job,
+    _scripts: Option<TempDir>,
+}
+
+impl CommandEvaluator {
+    /// At most `slots` evaluations run at one time.
+    pub fn new(recipe: Recipe, mut profile: Profile, slots: usize) -> Result<Self> {
+        let scripts = recipe.python.as_ref().map(|_| write_scripts()).transpose().map_err(broken)?;
+        profile.access.allow_reading(&scripts);
+        let job = job(&recipe, scripts.as_ref().map(TempDir::path));
+        Ok(Self { sandbox: Sandbox::new(profile, slots)?, recipe, job, _scripts: scripts })
+    }
+
+    /// Puts `program` and links to the task's files in the slot, and returns the program's path.
+    fn furnish(&self, slot: &Slot, program: &Program) -> std::io::Result<PathBuf> {
+        for entry in &self.recipe.visible {
+            std::os::unix::fs::symlink(entry, slot.work().join(entry.file_name().unwrap_or_default()))?;
+        }
+        let folder = slot.scratch().join("candidate");
+        let path = folder.join(self.recipe.seed.file_name().unwrap_or("program".as_ref()));
+        std::fs::create_dir(folder)?;
+        program.write(&path).map(|()| path)
+    }
+
+    async fn judge(&self, finished: &Finished) -> Result<Evaluation> {
+        if let Some((class, error)) = self.sandbox.failure(finished, "sandbox") {
+            // An evaluator may say what was wrong, and then exit with an error too.
+            let reported =
+                report::last_object(&finished.stdout).map(|report| report::read(report, &self.recipe.metric));
+            return Ok(
+                match reported
+                    .filter(|(outcome, _)| class == "crash" && outcome.fail_class() == Some("error"))
+                {
+                    Some((outcome, details)) => Evaluation { details, ..outcome.into() },
+                    None => Outcome::failed(class, error).into(),
+                },
+            );
+        }
+        if let Protocol::Printed(checker) = &self.recipe.protocol {
+            return checker.evaluate(&Program::single(finished.stdout.as_str())).await;
+        }
+        let Some(report) = report::last_object(&finished.stdout) else {
+            let output = abridged(&format!("{}\n{}", finished.stdout.trim(), finished.stderr), 2_000);
+            return Ok(Outcome::failed(
+                "invalid",
+                format!("the evaluator's last line is not a JSON object\n{output}").trim_end(),
+            )
+            .into());
+        };
+        let (mut outcome, details) = report::read(report, &self.recipe.metric);
+        if let Outcome::Failed { error, .. } = &mut outcome {
+            *error = error.take().map(|error| self.sandbox.explained(error, "sandbox"));
+        }
+        Ok(Evaluation { details, ..outcome.into() })
+    }
+}
+
+#[async_trait]
+impl Evaluator for CommandEvaluator {
+    async fn evaluate(&self, program: &Program) -> Result<Evaluation> {
+        let mut slot = self.sandbox.slot().await?;
+        let mut job = self.job.clone();
+        job.args.push(self.furnish(&slot, program).map_err(broken)?.display().to_string());
+        let mut finished = slot.run(&job).await?;
+        // A scratch folder's name differs from run to run, and would only distract a model.
+        let scratch = format!("{}/", slot.scratch().display());
+        drop(slot);
+        for output in [&mut finished.stdout, &mut finished.stderr] {
+            *output = self.recipe.secrets.redact(output).replace(&scratch, "");
+        }
+        Ok(Evaluation { seconds: finished.seconds, ..self.judge(&finished).await? })
+    }
+
+    async fn close(&self) {
+        self.sandbox.close().await;
+    }
+}
+
+fn write_scripts() -> std::io::Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("dreamlog-scripts-").tempdir()?;
+    std::fs::write(folder.path().join("warm.py"), include_str!("../../python/warm.py"))?;
+    std::fs::write(folder.path().join("adapter.py"), include_str!("../../python/adapter.py"))?;
+    Ok(folder)
+}
+
+fn job(recipe: &Recipe, scripts: Option<&Path>) -> Job {
+    let text = |path: &Path| path.display().to_string();
+    let mut args = recipe.command.argv();
+    let mut program = args.remove(0);
+    let cold = |program, args| Job {
+        launch: Launch::Program { program, stdin: None, env: Default::default() },
+        args,
+    };
+    let (Some(python), Some(scripts), true) = (&recipe.python, scripts, program == recipe.command.words()[0])
+    else {
+        return cold(if program.contains('/') { text(&recipe.folder.join(program)) } else { program }, args);
+    };
+    program = text(python);
+    let script = args.first().map(|script| recipe.folder.join(script)).filter(|script| script.is_file());
+    let adapter = |tool: &str, options| {
+        [text(&scripts.join("adapter.py")), tool.into()]
+            .into_iter()
+            .chain(script.as_deref().map(text))
+            .chain([options])
+            .collect()
+    };
+    match (&recipe.protocol, &script) {
+        (Protocol::OpenEvolve(thresholds), _) => {
+            args = adapter("openevolve", serde_json::json!(thresholds).to_string())
+        }
+        (Protocol::Shinka, _) => args = adapter("shinka", "null".into()),
+        (_, Some(script)) => args[0] = text(script),
+        (_, None) => {}
+    }
+    match script.filter(|_| recipe.warm) {
+        Some(script) => {
+            let server =
+                [program, text(&scripts.join("warm.py")), args.remove(0), text(&script), text(&recipe.seed)];
+            Job { launch: Launch::Fork(server.into()), args }
+        }
+        None => cold(program, args),
+    }
+}

@@ -1,0 +1,135 @@
+//! Reads the JSON object that an evaluator prints last.
+
+use dreamlog_schemas::Outcome;
+use dreamlog_schemas::event::Details;
+use serde_json::{Map, Value};
+
+use crate::text::abridged;
+
+const TEXT_BYTES: usize = 8_000;
+
+/// A metric with more JSON than this is data, and is not kept.
+const METRIC_BYTES: usize = 1_000;
+const MOST_METRICS: usize = 200;
+
+/// The metric that is the mean of the numeric ones, unless there is one of this name.
+const MEAN: &str = "mean";
+
+/// The last object in `stdout` that has a line to itself.
+pub(crate) fn last_object(stdout: &str) -> Option<Map<String, Value>> {
+    let line = stdout.lines().map(str::trim).rfind(|line| !line.is_empty())?;
+    serde_json::from_str(line).or_else(|_| serde_json::from_str(&with_quoted_non_numbers(line))).ok()
+}
+
+/// Python prints `NaN`, `Infinity` and `-Infinity` bare, C prints `nan` and `inf`, and JSON has none of them.
+fn with_quoted_non_numbers(line: &str) -> String {
+    let (mut quoted, mut in_string, mut rest) = (String::new(), false, line);
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '\\' if in_string => 1 + rest[1..].chars().next().map_or(0, char::len_utf8),
+            _ if in_string || !(first.is_ascii_alphanumeric() || first == '-') => first.len_utf8(),
+            _ => rest.find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c)).unwrap_or(rest.len()),
+        };
+        let (token, after) = rest.split_at(length);
+        match token.parse::<f64>() {
+            Ok(number) if !in_string && !number.is_finite() => quoted += &format!("\"{number}\""),
+            _ => quoted += token,
+        }
+        (in_string, rest) = (in_string ^ (first == '"'), after);
+    }
+    quoted
+}
+
+/// The outcome that `report` gives for `metric`, and all else that it says.
+pub(super) fn read(mut report: Map<String, Value>, metric: &str) -> (Outcome, Details) {
+    let text = |value: Value| match value {
+        Value::Null | Value::Bool(false) => None,
+        Value::String(text) => Some(abridged(&text, TEXT_BYTES)).filter(|text| !text.is_empty()),
+        other => Some(abridged(&other.to_string(), TEXT_BYTES)),
+    };
+    // A number named `error` is a metric, such as an approximation's.
+    let error = if report.get("error").is_some_and(Value::is_number) {
+        None
+    } else {
+        report.shift_remove("error").and_then(text)
+    };
+    let feedback = report.shift_remove("feedback").and_then(text);
+    let private = report
+        .shift_remove("private")
+        .and_then(|private| serde_json::from_value(private).ok())
+        .unwrap_or_default();
+    let outcome = match (error, score(&report, metric)) {
+        (Some(error), _) => Outcome::failed("error", error),
+        (None, Ok(score)) => Outcome::scored(score),
+        (None, Err(problem)) => Outcome::failed("invalid", problem),
+    };
+    (outcome, Details { feedback, metrics: kept(report), private: kept(private) })
+}
+
+fn kept(metrics: Map<String, Value>) -> Map<String, Value> {
+    let small = |(name, value): &(String, Value)| name.len() + value.to_string().len() <= METRIC_BYTES;
+    metrics.into_iter().filter(small).take(MOST_METRICS).collect()
+}
+
+fn score(report: &Map<String, Value>, metric: &str) -> Result<f64, String> {
+    let non_number = |value: &Value| value.as_str()?.parse().ok().filter(|number: &f64| !number.is_finite());
+    let number = |value: &Value| value.as_f64().or_else(|| non_number(value));
+    let numbers: Vec<_> =
+        report.iter().filter_map(|(name, value)| Some((name.as_str(), number(value)?))).collect();
+    match report.get(metric) {
+        Some(value) => number(value)
+            .ok_or_else(|| format!("`{metric}` is {}, not a number", abridged(&value.to_string(), 100))),
+        None if numbers.is_empty() => Err(format!("the evaluator gave no `{metric}`, nor any other number")),
+        None if metric == MEAN => {
+            Ok(numbers.iter().map(|(_, number)| number).sum::<f64>() / numbers.len() as f64)
+        }
+        None => {
+            let names = abridged(&numbers.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", "), 500);
+            Err(format!(
+                "the evaluator gave no `{metric}`. Its metrics are {names}: set task.metric to one of them, or to \"{MEAN}\""
+            ))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn outcome(stdout: &str, metric: &str) -> Outcome {
+        read(last_object(stdout).unwrap(), metric).0
+    }
+
+    #[test]
+    fn numbers_that_json_lacks_are_failures_and_text_is_left_alone() {
+        for number in ["NaN", "-Infinity", "inf", "-nan", "1e999"] {
+            let (outcome, details) = read(
+                last_object(&format!(r#"{{"score": {number}, "feedback": "a \" NaN ≤"}}"#)).unwrap(),
+                "score",
+            );
+            assert_eq!(
+                (outcome.fail_class(), details.feedback.as_deref()),
+                (Some("invalid"), Some("a \" NaN ≤"))
+            );
+        }
+        assert_eq!(
+            outcome("noise\n{\"score\": -1.5e-3, \"other\": NaN}\n\n", "score").score(),
+            Some(-0.0015)
+        );
+    }
+
+    #[test]
+    fn an_error_fails_whatever_the_score_unless_it_is_empty_or_a_number() {
+        assert_eq!(
+            outcome(r#"{"score": 1, "error": "overlap"}"#, "score"),
+            Outcome::failed("error", "overlap")
+        );
+        for harmless in ["null", "\"\"", "false", "0.25"] {
+            assert_eq!(
+                outcome(&format!(r#"{{"score": 1, "error": {harmless}}}"#), "score").score(),
+                Some(1.0)
+            );
+        }
+        assert_eq!(outcome(r#"{"a": 1, "b": 2.0, "ok": true, "name": "7"}"#, "mean").score(), Some(1.5));
+    }
+}

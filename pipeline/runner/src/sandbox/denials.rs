@@ -1,0 +1,55 @@
+//! Says why a job failed, and which setting would have let it through.
+
+use super::{Ending, Finished, Profile};
+use crate::text::abridged;
+
+const SHOWN_BYTES: usize = 3_000;
+
+const NETWORK_SIGNS: [&str; 4] =
+    ["Network is unreachable", "failure in name resolution", "Could not resolve host", "ENETUNREACH"];
+const FILE_SIGNS: [&str; 3] = ["Permission denied", "Operation not permitted", "EACCES"];
+
+pub(super) fn failure(
+    finished: &Finished,
+    profile: &Profile,
+    section: &str,
+) -> Option<(&'static str, String)> {
+    let limits = profile.limits;
+    let clock = if section == "sandbox" { "task" } else { section };
+    let (class, cause) = match finished.ending {
+        Ending::Exited(0) => return None,
+        Ending::Exited(code) => ("crash", format!("it exited with code {code}")),
+        Ending::Signalled(libc::SIGXFSZ) => {
+            ("crash", format!("it wrote a file of over {} MB (sandbox.file_mb)", limits.file_size >> 20))
+        }
+        Ending::Signalled(libc::SIGSEGV) => ("crash", "it was ended by a segmentation fault".into()),
+        Ending::Signalled(signal) => ("crash", format!("it was ended by signal {signal}")),
+        Ending::Timeout => {
+            ("timeout", format!("it was stopped after {} s ({clock}.timeout)", limits.seconds))
+        }
+        Ending::Memory => {
+            ("memory", format!("it was stopped at {} MB of memory (sandbox.memory_mb)", limits.memory >> 20))
+        }
+        Ending::Processes => {
+            ("processes", format!("it was stopped at {} processes (sandbox.processes)", limits.processes))
+        }
+    };
+    let output = if finished.stderr.trim().is_empty() { &finished.stdout } else { &finished.stderr };
+    Some((
+        class,
+        explained(format!("{cause}\n{}", abridged(output, SHOWN_BYTES)).trim_end().into(), profile, section),
+    ))
+}
+
+pub(super) fn explained(error: String, profile: &Profile, section: &str) -> String {
+    let shows = |signs: &[&str]| profile.confined && signs.iter().any(|sign| error.contains(sign));
+    if shows(&NETWORK_SIGNS) && !profile.network {
+        format!("{error}\n(The sandbox has no network: sandbox.network = true allows it.)")
+    } else if shows(&FILE_SIGNS) {
+        format!(
+            "{error}\n(The sandbox may have denied that: {section}.read and {section}.write list more paths.)"
+        )
+    } else {
+        error
+    }
+}

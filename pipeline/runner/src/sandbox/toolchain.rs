@@ -1,0 +1,183 @@
+//! Finds where the user's interpreters and compilers live, which may be under the home folder, so that
+//! a job can read them and no more.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use dreamlog_schemas::{Error, Result};
+use serde::Deserialize;
+
+/// The variables that tell tools where they are. None of them holds a secret.
+const PASSED_ON: [&str; 19] = [
+    "PYTHONPATH",
+    "PYTHONHASHSEED",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "LD_LIBRARY_PATH",
+    "LIBRARY_PATH",
+    "CPATH",
+    "CC",
+    "CXX",
+    "JAVA_HOME",
+    "GOROOT",
+    "CUDA_HOME",
+    "CUDA_VISIBLE_DEVICES",
+    "HIP_VISIBLE_DEVICES",
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "OPENBLAS_CORETYPE",
+    "RUSTUP_TOOLCHAIN",
+];
+
+/// What an installation has beside `bin`. A prefix such as `~/.local` or `~/.cargo` also has keys.
+const PARTS: [&str; 8] =
+    ["bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "ssl", "x86_64-conda-linux-gnu"];
+
+/// What Python says of itself.
+#[derive(Debug, Clone, Deserialize)]
+struct Python {
+    executable: PathBuf,
+    prefixes: Vec<PathBuf>,
+    packages: Vec<PathBuf>,
+    user_base: Option<String>,
+}
+
+/// The tools that a job can use.
+#[derive(Debug, Clone, Default)]
+pub struct Toolchain {
+    /// Installations, which a job must be able to read.
+    pub installed: Vec<PathBuf>,
+    /// Folders of the user's own code that Python imports from. They may hold private files too.
+    pub sources: Vec<PathBuf>,
+    /// A job's environment.
+    pub env: BTreeMap<String, String>,
+    /// Where the first word is, if that is a Python interpreter.
+    pub python: Option<PathBuf>,
+}
+
+impl Toolchain {
+    /// The tools for the command `words` of the task in `folder`.
+    pub fn find(words: &[String], folder: &Path) -> Result<Self> {
+        let variable = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
+        let mut tools = Self { env: PASSED_ON.into_iter().filter_map(variable).collect(), ..Self::default() };
+        let fixed = [
+            ("LANG", "C.UTF-8"),
+            ("PYTHONUTF8", "1"),
+            ("PYTHONDONTWRITEBYTECODE", "1"),
+            ("PYTHON_DOTENV_DISABLED", "1"),
+        ];
+        tools.env.extend(fixed.map(|(name, value)| (name.into(), value.into())));
+        let path = std::env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into());
+        let mut path: Vec<_> = std::env::split_paths(&path).filter(|folder| folder.is_absolute()).collect();
+        let locate = |word: &str, path: &[PathBuf]| match word.contains('/') {
+            true => Some(folder.join(word)).filter(|file| file.is_file()),
+            false => path.iter().map(|folder| folder.join(word)).find(|file| file.is_file()),
+        };
+
+        // A script may start Python though the command does not name it.
+        let named = words.iter().position(|word| is_python(word));
+        if let Some(found) = locate(named.map_or("python3", |at| &words[at]), &path) {
+            match ask_python(&found, folder) {
+                Ok(python) => {
+                    // A version manager's shim cannot work without the real home folder, so jobs go around it.
+                    if let Some(real) =
+                        python.executable.parent().filter(|real| Some(*real) != found.parent())
+                    {
+                        path.insert(0, real.into());
+                    }
+                    tools.add_python(python, named == Some(0));
+                }
+                Err(error) if named.is_some() => return Err(error),
+                Err(_) => {}
+            }
+        }
+        for program in words.iter().filter_map(|word| locate(word, &path)) {
+            let interpreter = interpreter_of(&program).and_then(|word| locate(&word, &path));
+            tools
+                .installed
+                .extend([program].into_iter().chain(interpreter).flat_map(|program| installation(&program)));
+        }
+        let home = std::env::home_dir().unwrap_or_default();
+        let tool_folders = path.iter().filter(|folder| folder.ends_with("bin"));
+        tools.installed.extend(tool_folders.flat_map(|folder| installation(&folder.join("tool"))));
+        tools.installed.extend(
+            tools
+                .env
+                .get("LD_LIBRARY_PATH")
+                .into_iter()
+                .flat_map(std::env::split_paths)
+                .filter(|path| path.is_absolute()),
+        );
+        let rustup = std::env::var_os("RUSTUP_HOME").map_or(home.join(".rustup"), PathBuf::from);
+        if rustup.is_dir() {
+            tools.env.insert("RUSTUP_HOME".into(), rustup.display().to_string());
+            tools.installed.push(rustup);
+        }
+        // A job may not read the whole home folder just because Python was told to import from it.
+        tools.sources.retain(|source| !home.starts_with(source));
+        tools
+            .env
+            .insert("PATH".into(), std::env::join_paths(path).unwrap_or_default().to_string_lossy().into());
+        Ok(tools)
+    }
+
+    fn add_python(&mut self, python: Python, is_the_command: bool) {
+        self.installed.extend(python.prefixes.iter().flat_map(|prefix| PARTS.map(|part| prefix.join(part))));
+        self.installed.extend(installation(&python.executable));
+        let installed = |path: &PathBuf| {
+            python.prefixes.iter().any(|prefix| path.starts_with(prefix)) || path.ends_with("site-packages")
+        };
+        let (packages, sources): (Vec<_>, Vec<_>) = python.packages.iter().cloned().partition(installed);
+        self.installed.extend(packages);
+        self.sources.extend(sources);
+        self.env.extend(python.user_base.map(|base| ("PYTHONUSERBASE".into(), base)));
+        self.python = is_the_command.then_some(python.executable);
+    }
+}
+
+fn is_python(word: &str) -> bool {
+    let name = word.rsplit('/').next().unwrap_or(word);
+    name.strip_prefix("python").is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
+}
+
+fn ask_python(python: &Path, folder: &Path) -> Result<Python> {
+    let mut command = Command::new(python);
+    let output = command
+        .args(["-c", include_str!("../../python/describe.py")])
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .output();
+    let fault = |cause: String| {
+        Error::failed(format!("{} does not run: {cause}", python.display()))
+            .hint("dreamlog needs Python 3.8 or later")
+    };
+    let output = output.map_err(|cause| fault(cause.to_string()))?;
+    let last_line = output.stdout.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+    serde_json::from_slice(last_line)
+        .map_err(|_| fault(String::from_utf8_lossy(&output.stderr).trim().into()))
+}
+
+/// The program that a script's `#!` line names.
+fn interpreter_of(script: &Path) -> Option<String> {
+    let mut start = Vec::new();
+    std::fs::File::open(script).ok()?.take(200).read_to_end(&mut start).ok()?;
+    let line =
+        String::from_utf8_lossy(start.strip_prefix(b"#!")?.split(|&byte| byte == b'\n').next()?).into_owned();
+    line.split_whitespace().find(|word| !word.ends_with("/env") && !word.starts_with('-')).map(String::from)
+}
+
+/// What `program` needs to read in order to run, where it is and where its link leads.
+fn installation(program: &Path) -> Vec<PathBuf> {
+    let around = |program: PathBuf| match (
+        program.ancestors().filter(|folder| folder.ends_with("node_modules")).last(),
+        program.parent(),
+    ) {
+        (Some(packages), _) => vec![packages.into()],
+        (None, Some(bin)) if bin.ends_with("bin") => PARTS.map(|part| bin.with_file_name(part)).into(),
+        _ => vec![program],
+    };
+    [program.into()].into_iter().chain(program.canonicalize()).flat_map(around).collect()
+}

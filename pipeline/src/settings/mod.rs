@@ -1,0 +1,239 @@
+//! A task's settings. Each field is the key of its name; `docs/settings.md` describes them.
+
+mod given;
+
+use std::path::PathBuf;
+
+use dreamlog_runner::CommandLine;
+use dreamlog_runner::agents::{Api, Edits, Model, Preset, Price};
+use dreamlog_schemas::{Error, LimitOverrides, Limits, Result};
+use serde::Deserialize;
+
+pub(crate) use self::given::Given;
+
+const WEEK: f64 = 604_800.0;
+
+/// What each lap's root is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Start {
+    /// The task's seed program.
+    Seed,
+    /// The best program of the laps before.
+    Best,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ProtocolName {
+    #[default]
+    Dreamlog,
+    OpenEvolve,
+    Shinka,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum AgentKind {
+    Builtin,
+    Llm,
+    Command,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum SandboxKind {
+    System,
+    None,
+}
+
+/// Every setting.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// `task.builtin`: the shipped task that this one builds on.
+    pub builtin: Option<String>,
+    /// `deploy.workers`, `deploy.budget` and `deploy.max_rounds`.
+    pub limits: LimitOverrides,
+    pub(crate) start: Option<Start>,
+    pub(crate) pool: u32,
+    pub(crate) candidates: u32,
+    pub(crate) task: TaskSettings,
+    pub(crate) agent: AgentSettings,
+    pub(crate) sandbox: SandboxSettings,
+    pub(crate) caps: Caps,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct TaskSettings {
+    pub description: Option<String>,
+    pub seed: Option<PathBuf>,
+    pub evaluate: Option<CommandLine>,
+    pub protocol: ProtocolName,
+    pub cascade: Option<Vec<f64>>,
+    pub timeout: f64,
+    pub metric: Option<String>,
+    pub minimize: Option<bool>,
+    pub repeats: u32,
+    pub parallel: Option<u32>,
+    pub warm: bool,
+    pub ignore: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct AgentSettings {
+    pub kind: Option<AgentKind>,
+    pub model: Option<String>,
+    pub models: Vec<Model>,
+    pub base_url: Option<String>,
+    pub api: Option<Api>,
+    pub api_key_env: Option<String>,
+    pub max_tokens: u32,
+    pub temperature: Option<f64>,
+    pub timeout: Option<f64>,
+    pub patience: f64,
+    pub edits: Edits,
+    pub prompt: Option<PathBuf>,
+    pub prompt_bytes: u32,
+    pub price: Option<Price>,
+    pub command: Option<CommandLine>,
+    pub preset: Option<Preset>,
+    pub allow_commands: bool,
+    pub max_usd: Option<f64>,
+    pub grants: Grants,
+}
+
+/// What a sandbox allows beyond its defaults.
+#[derive(Debug, Clone)]
+pub(crate) struct Grants {
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    /// `NAME` passes a variable on, and `NAME=VALUE` sets one.
+    pub env: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct SandboxSettings {
+    pub confined: bool,
+    pub network: bool,
+    pub memory_mb: Option<u32>,
+    pub processes: u32,
+    pub output_mb: u32,
+    pub file_mb: u32,
+    pub grants: Grants,
+}
+
+/// The section `limits`: when a task's runs stop, counted over all of them.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Caps {
+    pub usd: Option<f64>,
+    pub calls: Option<u32>,
+    pub target: Option<f64>,
+}
+
+impl Settings {
+    pub(crate) fn take(mut given: Given) -> Result<Self> {
+        let settings = Self {
+            builtin: given.take("task.builtin")?,
+            limits: LimitOverrides {
+                workers: given.take("deploy.workers")?,
+                budget: given.take("deploy.budget")?,
+                max_rounds: given.take("deploy.max_rounds")?,
+            },
+            start: given.take("deploy.start")?,
+            pool: given.take_in("dream.pool", 1..=1_000_000)?.unwrap_or(32),
+            candidates: given.take_in("dream.candidates", 0..=100_000)?.unwrap_or(200),
+            task: TaskSettings::take(&mut given)?,
+            agent: AgentSettings::take(&mut given)?,
+            sandbox: SandboxSettings::take(&mut given)?,
+            caps: Caps {
+                usd: given.take_in("limits.usd", 0.0..=1e9)?,
+                calls: given.take("limits.calls")?,
+                target: given.take("limits.target")?,
+            },
+        };
+        given.expect_none_left()?;
+        settings.limits.over(Limits::default()).map_err(|error| error.at("deploy"))?;
+        Ok(settings)
+    }
+}
+
+impl TaskSettings {
+    fn take(given: &mut Given) -> Result<Self> {
+        Ok(Self {
+            description: given.take("task.description")?,
+            seed: given.take("task.seed")?,
+            evaluate: given.take("task.evaluate")?,
+            protocol: given.take("task.protocol")?.unwrap_or_default(),
+            cascade: given.take("task.cascade")?,
+            timeout: given.take_in("task.timeout", 0.01..=WEEK)?.unwrap_or(300.0),
+            metric: given.take("task.metric")?,
+            minimize: given.take("task.minimize")?,
+            repeats: given.take_in("task.repeats", 1..=1_000)?.unwrap_or(1),
+            parallel: given.take_in("task.parallel", 1..=1_024)?,
+            warm: given.take("task.warm")?.unwrap_or(true),
+            ignore: given.take_list("task.ignore")?,
+        })
+    }
+}
+
+impl AgentSettings {
+    fn take(given: &mut Given) -> Result<Self> {
+        let mut price = |key| given.take_in(key, 0.0..=1e9);
+        let prices =
+            [price("agent.price.input")?, price("agent.price.cached_input")?, price("agent.price.output")?];
+        Ok(Self {
+            kind: given.take("agent.kind")?,
+            model: given.take("agent.model")?,
+            models: given.take_list("agent.models")?,
+            base_url: given.take("agent.base_url")?,
+            api: given.take("agent.api")?,
+            api_key_env: given.take("agent.api_key_env")?,
+            max_tokens: given.take_in("agent.max_tokens", 1..=10_000_000)?.unwrap_or(8_192),
+            temperature: given.take_in("agent.temperature", 0.0..=100.0)?,
+            timeout: given.take_in("agent.timeout", 0.01..=WEEK)?,
+            patience: given.take_in("agent.patience", 0.0..=WEEK)?.unwrap_or(1_800.0),
+            edits: given.take("agent.edits")?.unwrap_or(Edits::Diff),
+            prompt: given.take("agent.prompt")?,
+            prompt_bytes: given.take_in("agent.prompt_bytes", 1..=100_000_000)?.unwrap_or(100_000),
+            price: match prices {
+                [None, None, None] => None,
+                [Some(input), cached, Some(output)] => {
+                    Some(Price { input, cached_input: cached.unwrap_or(input), output })
+                }
+                _ => {
+                    return Err(
+                        Error::usage("agent.price needs both `input` and `output`").hint(PRICE_EXAMPLE)
+                    );
+                }
+            },
+            command: given.take("agent.command")?,
+            preset: given.take("agent.preset")?,
+            allow_commands: given.take("agent.allow_commands")?.unwrap_or(false),
+            max_usd: given.take_in("agent.max_usd", 0.0..=1e9)?,
+            grants: Grants::take(given, ["agent.read", "agent.write", "agent.env"])?,
+        })
+    }
+}
+
+pub(crate) const PRICE_EXAMPLE: &str =
+    "give US dollars for a million tokens: agent.price = { input = 3, cached_input = 0.3, output = 15 }";
+
+impl SandboxSettings {
+    fn take(given: &mut Given) -> Result<Self> {
+        Ok(Self {
+            confined: given.take("sandbox.kind")? != Some(SandboxKind::None),
+            network: given.take("sandbox.network")?.unwrap_or(false),
+            memory_mb: given.take_in("sandbox.memory_mb", 1..=u32::MAX)?,
+            processes: given.take_in("sandbox.processes", 1..=1_000_000)?.unwrap_or(512),
+            output_mb: given.take_in("sandbox.output_mb", 1..=1_024)?.unwrap_or(1),
+            file_mb: given.take_in("sandbox.file_mb", 1..=u32::MAX)?.unwrap_or(4_096),
+            grants: Grants::take(given, ["sandbox.read", "sandbox.write", "sandbox.env"])?,
+        })
+    }
+}
+
+impl Grants {
+    fn take(given: &mut Given, [read, write, env]: [&'static str; 3]) -> Result<Self> {
+        Ok(Self { read: given.take_list(read)?, write: given.take_list(write)?, env: given.take_list(env)? })
+    }
+}

@@ -1,0 +1,257 @@
+//! A task's agent, from its settings and the environment.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use dreamlog_runner::agents::{
+    CliAgent, CliConfig, Edits, Endpoint, LlmAgent, LlmConfig, Model, Preset, PromptConfig, Prompter,
+};
+use dreamlog_runner::sandbox::{Sandbox, TaskFiles, Toolchain};
+use dreamlog_runner::{Agent, CommandLine, Program};
+use dreamlog_schemas::{Error, Limits, Result};
+
+use super::{Setup, Shipped};
+use crate::settings::{AgentKind, AgentSettings, PRICE_EXAMPLE};
+use crate::{Task, read_text};
+
+const LLM_SECONDS: f64 = 600.0;
+const COMMAND_SECONDS: f64 = 1_800.0;
+
+/// What a call of a coding CLI is taken to cost at most, under a dollar cap.
+const COMMAND_USD: f64 = 1.0;
+
+/// Any more commands at one time wait their turn.
+const MOST_COMMANDS: u32 = 256;
+
+/// How a command reaches its provider. A proxy's URL may hold a password, which it is trusted with.
+const ROUTES: [&str; 12] = [
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NO_PROXY",
+    "https_proxy",
+    "http_proxy",
+    "no_proxy",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "OPENAI_BASE_URL",
+    "ANTHROPIC_BASE_URL",
+    "GOOGLE_GEMINI_BASE_URL",
+];
+
+pub(super) enum AgentPlan {
+    BuiltIn(Arc<dyn Agent>),
+    Llm(LlmConfig),
+    Command(Box<CommandPlan>),
+}
+
+pub(super) struct CommandPlan {
+    config: CliConfig,
+    command: CommandLine,
+    tools: Toolchain,
+    /// The variable that it gets its key in, and the key.
+    key: Option<(String, String)>,
+}
+
+impl AgentPlan {
+    pub fn new(task: &Task, base: &Path, shipped: Option<&Shipped>) -> Result<Self> {
+        let agent = &task.settings.agent;
+        let implied = match (
+            agent.command.is_some() || agent.preset.is_some(),
+            agent.model.is_some() || !agent.models.is_empty(),
+        ) {
+            (true, _) => AgentKind::Command,
+            (_, true) => AgentKind::Llm,
+            _ => AgentKind::Builtin,
+        };
+        let plan = match (agent.kind.unwrap_or(implied), shipped) {
+            (AgentKind::Builtin, Some(shipped)) => return Ok(Self::BuiltIn(shipped.agent.clone())),
+            (AgentKind::Builtin, None) => {
+                let hint = "name a model with --set agent.model=NAME, or a coding CLI with --set agent.preset=claude; see docs/agents.md";
+                return Err(Error::usage(format!("task `{}` has no agent", task.name)).hint(hint));
+            }
+            (AgentKind::Llm, _) => Self::Llm(llm(task)?),
+            (AgentKind::Command, _) => Self::Command(Box::new(command(task, base)?)),
+        };
+        let knows_cost = matches!(&plan, Self::Command(plan) if agent.max_usd.is_some() || plan.config.preset == Some(Preset::Claude));
+        match task.settings.caps.usd.is_some() && agent.price.is_none() && !knows_cost {
+            true => {
+                Err(Error::usage("limits.usd is set, but agent.price is not, so the cap could not be kept")
+                    .hint(PRICE_EXAMPLE))
+            }
+            false => Ok(plan),
+        }
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        matches!(self, Self::BuiltIn(_))
+    }
+
+    pub fn key(&self) -> Option<&String> {
+        match self {
+            Self::BuiltIn(_) => None,
+            Self::Llm(config) => config.key.as_ref(),
+            Self::Command(plan) => plan.key.as_ref().map(|(_, key)| key),
+        }
+    }
+}
+
+fn key_in(variable: &str) -> Result<String> {
+    // What is not a variable's name may be the key itself, so it is not repeated.
+    if variable.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        || (variable.len() > 30 && variable.contains(char::is_lowercase))
+    {
+        return Err(Error::usage("agent.api_key_env is not the name of a variable")
+            .hint("put the key in the environment, and name its variable"));
+    }
+    std::env::var(variable).ok().filter(|key| !key.trim().is_empty()).ok_or_else(|| {
+        Error::usage(format!("{variable} is not set"))
+            .hint("export the key in it, or name another variable with agent.api_key_env")
+    })
+}
+
+fn llm(task: &Task) -> Result<LlmConfig> {
+    let AgentSettings {
+        model,
+        models,
+        base_url,
+        api,
+        api_key_env,
+        max_tokens,
+        temperature,
+        timeout,
+        price,
+        ..
+    } = &task.settings.agent;
+    let models: Vec<_> = match model {
+        Some(name) => vec![Model { name: name.clone(), weight: 1.0 }],
+        None => models.iter().filter(|model| model.weight > 0.0).cloned().collect(),
+    };
+    let first =
+        models.first().ok_or_else(|| Error::usage("the agent has no model").hint("set agent.model"))?;
+    let endpoint = Endpoint::new(base_url.as_deref(), &first.name, *api)?;
+    let key = match (api_key_env.as_deref(), task.written_key.as_ref().filter(|key| key.in_use)) {
+        (Some(""), _) => None,
+        (None, Some(written)) => Some(written.text.clone()),
+        (variable, _) => variable.or(endpoint.usual_key_variable()).map(key_in).transpose()?,
+    };
+    let timeout = Duration::from_secs_f64(timeout.unwrap_or(LLM_SECONDS));
+    Ok(LlmConfig {
+        endpoint,
+        key,
+        models,
+        max_tokens: *max_tokens,
+        temperature: *temperature,
+        timeout,
+        price: *price,
+    })
+}
+
+fn command(task: &Task, base: &Path) -> Result<CommandPlan> {
+    let (settings, agent) = (&task.settings, &task.settings.agent);
+    let command = agent.command.clone().or(agent.preset.map(|preset| CommandLine::of([preset.program()])));
+    let command = command
+        .ok_or_else(|| Error::usage("the agent has no command").hint("set agent.command, or agent.preset"))?;
+    let preset = agent.preset.or_else(|| Preset::named(&command.words().join(" ")));
+    let most_usd = agent.max_usd.or(settings.caps.usd.map(|cap| cap.min(COMMAND_USD)));
+
+    // It runs in a copy of the program, where the task's other files are not.
+    let seed = base.join(settings.task.seed.clone().unwrap_or_default());
+    let in_task = |word: &str| {
+        let (path, is_a_path) = (base.join(word), word.contains(['/', '.']));
+        (is_a_path && path.is_file() && path != seed && !(seed != base && seed.join(word).is_file()))
+            .then(|| path.display().to_string())
+    };
+    let command = command.with_words(in_task);
+    let tools = Toolchain::find(command.words(), base)?;
+    let mut argv = command.argv();
+    if let Some(python) = tools.python.as_ref().filter(|_| argv[0] == command.words()[0]) {
+        argv[0] = python.display().to_string();
+    }
+    let confined = settings.sandbox.confined;
+    argv.extend(
+        preset
+            .into_iter()
+            .flat_map(|preset| preset.args(agent.model.as_deref(), most_usd, agent.allow_commands, confined)),
+    );
+
+    let usual = preset.map_or(&[][..], Preset::key_variables);
+    let key = agent
+        .api_key_env
+        .as_deref()
+        .map(key_in)
+        .transpose()?
+        .or_else(|| usual.iter().find_map(|variable| key_in(variable).ok()));
+    let variable = usual.first().copied().or(agent.api_key_env.as_deref());
+    let program =
+        Path::new(&command.words()[0]).file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let model = agent.model.clone().or(preset.map(|preset| preset.program().into())).unwrap_or(program);
+    let config = CliConfig { argv, preset, model, price: agent.price, most_usd };
+    Ok(CommandPlan { config, command, tools, key: variable.map(String::from).zip(key) })
+}
+
+impl Setup {
+    pub(super) fn make_agent(
+        &self,
+        seed: &Program,
+        minimize: bool,
+        files: &TaskFiles,
+        store: Option<&Path>,
+    ) -> Result<Arc<dyn Agent>> {
+        let settings = &self.task.settings;
+        Ok(match &self.agent {
+            AgentPlan::BuiltIn(agent) => agent.clone(),
+            AgentPlan::Llm(config) => {
+                Arc::new(LlmAgent::new(config.clone(), self.prompter(seed, minimize, settings.agent.edits)?)?)
+            }
+            AgentPlan::Command(plan) => {
+                let slots = settings.limits.over(Limits::default())?.workers.min(MOST_COMMANDS) as usize;
+                let mut profile = self.profile(
+                    &plan.command,
+                    &plan.tools,
+                    files,
+                    store,
+                    ("agent", &settings.agent.grants),
+                    slots,
+                )?;
+                (profile.network, profile.limits.seconds) =
+                    (true, settings.agent.timeout.unwrap_or(COMMAND_SECONDS));
+                let routes: Vec<_> = ROUTES
+                    .into_iter()
+                    .filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)))
+                    .collect();
+                profile.access.allow_reading(
+                    routes.iter().filter(|(name, _)| name.contains("CERT")).map(|(_, path)| path),
+                );
+                profile.env = routes.into_iter().chain(profile.env).chain(plan.key.clone()).collect();
+                let prompter = self.prompter(seed, minimize, Edits::Files)?;
+                Arc::new(CliAgent {
+                    config: plan.config.clone(),
+                    prompter,
+                    sandbox: Sandbox::new(profile, slots)?,
+                })
+            }
+        })
+    }
+
+    fn prompter(&self, seed: &Program, minimize: bool, edits: Edits) -> Result<Prompter> {
+        let settings = &self.task.settings;
+        let shipped = self.shipped.as_ref().map(|shipped| shipped.description.into());
+        let config = PromptConfig {
+            template: settings
+                .agent
+                .prompt
+                .as_ref()
+                .map(|path| read_text(&self.base.join(path), 1))
+                .transpose()?,
+            description: settings.task.description.clone().or(shipped).unwrap_or_default(),
+            minimize,
+            edits,
+            file_name: self.seed_path().file_name().unwrap_or_default().to_string_lossy().into(),
+            most_bytes: settings.agent.prompt_bytes as usize,
+            secrets: self.secrets.clone(),
+        };
+        Prompter::new(config, seed)
+    }
+}

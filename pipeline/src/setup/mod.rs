@@ -1,0 +1,221 @@
+//! Makes a task's agent and evaluator from its settings.
+
+mod agent;
+mod fingerprint;
+mod profile;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use dreamlog_runner::agents::Endpoint;
+use dreamlog_runner::evaluators::{CommandEvaluator, Protocol, Recipe};
+use dreamlog_runner::sandbox::{TaskFiles, Toolchain};
+use dreamlog_runner::{Agent, CommandLine, Evaluator, Program, Secrets};
+use dreamlog_schemas::{Digest, Error, Result};
+
+use self::agent::AgentPlan;
+use crate::log::program_digest;
+use crate::settings::ProtocolName;
+use crate::{SETTINGS_FILE, Task};
+
+/// What there is to search for, and who searches.
+#[derive(Clone)]
+pub struct Problem {
+    /// The program that the search starts from.
+    pub seed: Program,
+    /// Whether a lower score is better.
+    pub minimize: bool,
+    /// Makes the attempts.
+    pub agent: Arc<dyn Agent>,
+    /// Scores them.
+    pub evaluator: Arc<dyn Evaluator>,
+    /// The hashes of what decides a score, by name.
+    pub fingerprint: BTreeMap<String, Digest>,
+}
+
+/// Gives the problem as it stands. It is asked before each lap, since its files may be edited.
+pub trait Source: Send {
+    /// The problem, for a log that is kept in the folder `store`, if it is local.
+    fn problem(&mut self, store: Option<&Path>) -> Result<Problem>;
+}
+
+impl Source for Problem {
+    fn problem(&mut self, _: Option<&Path>) -> Result<Problem> {
+        Ok(self.clone())
+    }
+}
+
+/// A task that is built into the binary. Its programs are data, such as a packing.
+#[derive(Clone)]
+pub struct Shipped {
+    /// The task, for a model.
+    pub description: &'static str,
+    /// The name to save a program under.
+    pub file_name: &'static str,
+    /// The seed of the built-in agent.
+    pub seed: String,
+    /// The seed of any other agent: a Python program that prints such data.
+    pub python_seed: &'static str,
+    /// Whether a lower score is better.
+    pub minimize: bool,
+    /// The built-in agent.
+    pub agent: Arc<dyn Agent>,
+    /// Checks and scores the data.
+    pub checker: Arc<dyn Evaluator>,
+}
+
+/// A task's settings, checked, and the problem that was last made from them.
+pub struct Setup {
+    task: Task,
+    /// Where relative paths start: the task's folder, or else the working one.
+    base: PathBuf,
+    shipped: Option<Shipped>,
+    agent: AgentPlan,
+    /// The command that runs a candidate, unless the task and its agent are both built in.
+    command: Option<(CommandLine, Toolchain)>,
+    secrets: Secrets,
+    threads: usize,
+    made: Option<Problem>,
+}
+
+impl Setup {
+    /// Checks that `task` can run: it builds on `shipped`, or else has a seed and an evaluator of its own.
+    pub fn new(task: &Task, shipped: Option<Shipped>, threads: usize) -> Result<Self> {
+        let base = task.folder.clone().map_or_else(std::env::current_dir, Ok);
+        let base =
+            base.map_err(|cause| Error::failed(format!("the working folder cannot be read: {cause}")))?;
+        let own = &task.settings.task;
+        let required = [
+            ("seed", own.seed.is_some(), "solve.py"),
+            ("evaluate", own.evaluate.is_some(), "python3 evaluate.py"),
+        ];
+        if let Some((key, _, example)) =
+            required.into_iter().find(|(_, given, _)| !given && shipped.is_none())
+        {
+            let hint = format!(r#"write `{key} = "{example}"` under [task] in {SETTINGS_FILE}"#);
+            return Err(Error::usage(format!("task `{}` does not set task.{key}", task.name)).hint(hint));
+        }
+        let agent = AgentPlan::new(task, &base, shipped.as_ref())?;
+        let command =
+            own.evaluate.clone().or_else(|| (!agent.is_built_in()).then(|| CommandLine::of(["python3"])));
+        let command = command
+            .map(|command| Toolchain::find(command.words(), &base).map(|tools| (command, tools)))
+            .transpose()?;
+        let usual =
+            Endpoint::key_variables().chain(["CODEX_API_KEY"]).filter_map(|name| std::env::var(name).ok());
+        let secrets = Secrets::new(
+            usual.chain(agent.key().cloned()).chain(task.written_key.iter().map(|key| key.text.clone())),
+        );
+        Ok(Self { task: task.clone(), base, shipped, agent, command, secrets, threads, made: None })
+    }
+
+    /// Ends the processes that its problem has started.
+    pub async fn close(&self) {
+        if let Some(problem) = &self.made {
+            futures::join!(problem.agent.close(), problem.evaluator.close());
+        }
+    }
+
+    /// The seed's path, whose name a sole file goes by. A shipped seed has only the name.
+    fn seed_path(&self) -> PathBuf {
+        let shipped = self
+            .shipped
+            .as_ref()
+            .filter(|_| self.agent.is_built_in())
+            .map_or("program.py", |shipped| shipped.file_name);
+        self.base.join(self.task.settings.task.seed.as_deref().unwrap_or(shipped.as_ref()))
+    }
+
+    fn seed(&self) -> Result<Program> {
+        let seed = match (&self.task.settings.task.seed, &self.shipped) {
+            (None, Some(shipped)) if self.agent.is_built_in() => Program::single(shipped.seed.as_str()),
+            (None, Some(shipped)) => Program::single(shipped.python_seed),
+            _ => {
+                let path = self.seed_path();
+                let seed = Program::read(&path.canonicalize().unwrap_or(path));
+                seed.map_err(|error| Error {
+                    hint: error.hint.clone().or(Some("check task.seed".into())),
+                    ..error
+                })?
+            }
+        };
+        match seed.files.values().any(|file| self.secrets.are_in(&file.bytes)) {
+            true => Err(Error::usage("the seed program holds an API key")
+                .hint("remove it: programs are logged, and shown to the model")),
+            false => Ok(seed),
+        }
+    }
+
+    fn evaluator(&self, files: &TaskFiles, store: Option<&Path>) -> Result<Arc<dyn Evaluator>> {
+        let own = &self.task.settings.task;
+        let (protocol, (command, tools)) = match (&self.command, &self.shipped) {
+            (None, shipped) => {
+                return shipped
+                    .as_ref()
+                    .map(|shipped| shipped.checker.clone())
+                    .ok_or_else(|| Error::usage("the task has no evaluator"));
+            }
+            (Some(command), Some(shipped)) if own.evaluate.is_none() => {
+                (Protocol::Printed(shipped.checker.clone()), command)
+            }
+            (Some(command), _) => match own.protocol {
+                ProtocolName::Dreamlog => (Protocol::Own, command),
+                ProtocolName::OpenEvolve => (Protocol::OpenEvolve(own.cascade.clone()), command),
+                ProtocolName::Shinka => (Protocol::Shinka, command),
+            },
+        };
+        let entries = self
+            .task
+            .folder
+            .iter()
+            .flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten());
+        let recipe = Recipe {
+            command: command.clone(),
+            protocol,
+            metric: own.metric.clone().unwrap_or("score".into()),
+            folder: self.base.clone(),
+            visible: entries
+                .map(|entry| entry.path())
+                .filter(|path| !files.private.contains(path) && !self.is_output(path))
+                .collect(),
+            seed: self.seed_path(),
+            python: tools.python.clone(),
+            warm: own.warm,
+            secrets: self.secrets.clone(),
+        };
+        let slots = own.parallel.map_or(self.threads, |slots| slots as usize);
+        Ok(Arc::new(CommandEvaluator::new(
+            recipe,
+            self.evaluator_profile(command, tools, files, store, slots)?,
+            slots,
+        )?))
+    }
+}
+
+impl Source for Setup {
+    fn problem(&mut self, store: Option<&Path>) -> Result<Problem> {
+        let (seed, own) = (self.seed()?, &self.task.settings.task);
+        let minimize = own.minimize.unwrap_or(self.shipped.as_ref().is_some_and(|shipped| shipped.minimize));
+        let files = self.task.folder.as_ref().map(|folder| self.survey(folder)).unwrap_or_default();
+        let mut fingerprint = self.fingerprint(&files);
+        fingerprint.insert("the seed".into(), program_digest(&seed));
+        let scoring = (
+            &self.task.settings.builtin,
+            own.evaluate.as_ref().map(CommandLine::words),
+            &own.metric,
+            &own.cascade,
+            minimize,
+        );
+        fingerprint.insert(
+            "the settings that decide a score".into(),
+            Digest::of(serde_json::json!(scoring).to_string()),
+        );
+        if let Some(problem) = self.made.as_ref().filter(|problem| problem.fingerprint == fingerprint) {
+            return Ok(problem.clone());
+        }
+        let (agent, evaluator) =
+            (self.make_agent(&seed, minimize, &files, store)?, self.evaluator(&files, store)?);
+        Ok(self.made.insert(Problem { seed, minimize, agent, evaluator, fingerprint }).clone())
+    }
+}

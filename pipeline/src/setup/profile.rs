@@ -1,0 +1,112 @@
+//! What a task's evaluator and its agent's command may touch.
+
+use std::path::{Path, PathBuf};
+
+use dreamlog_runner::CommandLine;
+use dreamlog_runner::sandbox::{Access, Limits, Profile, TaskFiles, Toolchain, machine_memory};
+use dreamlog_schemas::{Error, Result};
+
+use super::Setup;
+use super::fingerprint::is_output_folder;
+use crate::settings::Grants;
+
+const MB: u64 = 1 << 20;
+
+/// A job's share of half the machine's memory is raised to this, if the half is as much.
+const LEAST_MEMORY: u64 = 4096 * MB;
+
+impl Setup {
+    pub(super) fn survey(&self, folder: &Path) -> TaskFiles {
+        TaskFiles::survey(folder, &self.secrets, is_output_folder)
+    }
+
+    pub(super) fn evaluator_profile(
+        &self,
+        command: &CommandLine,
+        tools: &Toolchain,
+        files: &TaskFiles,
+        store: Option<&Path>,
+        slots: usize,
+    ) -> Result<Profile> {
+        let settings = &self.task.settings;
+        let mut profile =
+            self.profile(command, tools, files, store, ("sandbox", &settings.sandbox.grants), slots)?;
+        if let Some((name, _)) = profile.env.iter().find(|(_, value)| {
+            self.agent.key().is_some_and(|key| key == *value && self.secrets.are_in(key.as_bytes()))
+        }) {
+            let problem = format!("sandbox.env would give candidates the agent's key, as {name}");
+            return Err(Error::usage(problem)
+                .hint("if the evaluator calls a model, give it a key of its own under another name"));
+        }
+        (profile.network, profile.limits.seconds) = (settings.sandbox.network, settings.task.timeout);
+        Ok(profile)
+    }
+
+    /// All that the two kinds of job share. `section` is that of their `grants`.
+    pub(super) fn profile(
+        &self,
+        command: &CommandLine,
+        tools: &Toolchain,
+        files: &TaskFiles,
+        store: Option<&Path>,
+        (section, grants): (&str, &Grants),
+        slots: usize,
+    ) -> Result<Profile> {
+        let (read, write) =
+            (self.granted(&grants.read, section, "read")?, self.granted(&grants.write, section, "write")?);
+        let named = command.words().iter().map(|word| self.base.join(word)).filter(|path| path.is_file());
+        let mut access = Access::system();
+        access.allow_reading(
+            tools.installed.iter().chain(&self.task.folder).chain(&files.linked).cloned().chain(named),
+        );
+        access.allow_reading(tools.sources.iter().chain(&read));
+        access.allow_writing(&write);
+        let sources = tools.sources.iter().filter(|source| !source.starts_with(&self.base));
+        let private =
+            sources.flat_map(|source| self.survey(source).private).chain(files.private.iter().cloned());
+        // A path that the user lists by its own name is theirs to give.
+        access.hide(
+            private
+                .filter(|path| !read.iter().chain(&write).any(|granted| granted.starts_with(path)))
+                .chain(store.map(PathBuf::from)),
+        );
+        for folder in read.iter().chain(&write).chain([&self.base]).cloned().chain(std::env::current_dir()) {
+            access.hide_env_files(&folder);
+        }
+
+        let mut env = tools.env.clone();
+        env.insert("DREAMLOG_TASK".into(), self.base.display().to_string());
+        let variable = |entry: &String| match entry.split_once('=') {
+            Some((name, value)) => Some((name.into(), value.into())),
+            None => Some((entry.clone(), std::env::var(entry).ok()?)),
+        };
+        env.extend(grants.env.iter().filter_map(variable));
+
+        let sandbox = &self.task.settings.sandbox;
+        let half = machine_memory().map_or(LEAST_MEMORY, |memory| memory / 2);
+        let limits = Limits {
+            seconds: 0.0,
+            memory: sandbox
+                .memory_mb
+                .map_or((half / slots as u64).max(LEAST_MEMORY).min(half), |mb| u64::from(mb) * MB),
+            processes: sandbox.processes,
+            output: (u64::from(sandbox.output_mb) * MB) as usize,
+            file_size: u64::from(sandbox.file_mb) * MB,
+        };
+        Ok(Profile { confined: sandbox.confined, access, network: false, env, limits })
+    }
+
+    fn granted(&self, paths: &[PathBuf], section: &str, key: &str) -> Result<Vec<PathBuf>> {
+        let resolve = |path: &PathBuf| {
+            let in_home =
+                path.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+            Some(in_home.unwrap_or_else(|| self.base.join(path))).filter(|path| path.exists()).ok_or_else(
+                || {
+                    Error::usage(format!("{section}.{key} lists {}, which does not exist", path.display()))
+                        .hint("make it, or take it off the list")
+                },
+            )
+        };
+        paths.iter().map(resolve).collect()
+    }
+}

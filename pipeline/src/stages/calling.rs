@@ -1,0 +1,126 @@
+//! Gets an attempt its reply. Each call is reserved, logged as an intent, made, and logged again, so that a
+//! crash loses only the calls in flight and an outage never becomes a score.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use dreamlog_runner::Program;
+use dreamlog_runner::agents::{Answer, Order, Outage, Reply, Request};
+use dreamlog_schemas::event::{Call, CallStatus, Intent, Purpose};
+use dreamlog_schemas::{Body, Error};
+use futures::future::OptionFuture;
+
+use super::Progress;
+use super::attempt::Workshop;
+use super::halt::Halt;
+use super::record::lost;
+
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// Until a server has been reached once, silence is more likely a wrong address than an outage.
+const PATIENCE_WITH_A_STRANGER: Duration = Duration::from_secs(15);
+
+impl Workshop {
+    /// Calls until there is a reply, adding each call to `calls`. Returns its program, if it has one.
+    pub(super) async fn ask(
+        &self,
+        request: &Request,
+        calls: &mut Vec<Call>,
+    ) -> Result<Option<Program>, Halt> {
+        let order = self.problem.agent.order(request)?;
+        let (mut waited, mut tries) = (Duration::ZERO, 0);
+        loop {
+            let (call, answer) = self.call(request, &order).await?;
+            calls.push(call);
+            let Outage { error, tries: most, wait, reached, .. } = match answer {
+                Answer::Program(program) => return Ok(Some(program)),
+                Answer::Unusable(..) => return Ok(None),
+                Answer::Unanswered(outage) => outage,
+            };
+            tries += 1;
+            // Each attempt waits a little differently, so that they do not all come back at once.
+            let backoff = FIRST_WAIT.saturating_mul(1 << (tries - 1).min(16)).min(LONGEST_WAIT);
+            let jitter = 0.25 * request.seed.at(tries.into()).unit();
+            let wait =
+                wait.map_or(backoff, |asked| asked.max(backoff / 4)).saturating_add(backoff.mul_f64(jitter));
+            let known = self.reached.fetch_or(reached, Ordering::Relaxed) || reached;
+            let patience = if known { self.patience } else { self.patience.min(PATIENCE_WITH_A_STRANGER) };
+            waited = waited.saturating_add(wait);
+            if most.is_some_and(|most| tries >= most) || waited > patience {
+                let hint = error.hint.iter().map(|hint| format!("{hint}; ")).collect::<String>()
+                    + "the same command then resumes";
+                return Err(Halt::Failed(Error { hint: Some(hint), ..error }));
+            }
+            (self.progress)(Progress::Waiting { error: &error, wait });
+            self.interrupt.guard(tokio::time::timeout(wait, self.ledger.until_halted())).await?.ok();
+        }
+    }
+
+    async fn call(&self, request: &Request, order: &Order) -> Result<(Call, Answer), Halt> {
+        let (agent, log) = (&self.problem.agent, &self.recorder.log);
+        let mut reservation =
+            self.interrupt.guard(self.ledger.reserve(order.most_usd.unwrap_or(0.0))).await??;
+        let (system, prompt) =
+            futures::try_join!(log.put_text(&order.prompt.shared), log.put_text(&order.prompt.own))?;
+        let purpose = Purpose {
+            world: self.world.clone(),
+            node: request.node,
+            role: "agent".into(),
+            model: order.model.clone(),
+            system,
+            prompt,
+        };
+        let intent = Intent { purpose, reserved_usd: order.most_usd };
+        if !agent.is_free() {
+            self.recorder.record([Body::Intent(intent.clone())]).await?;
+        }
+        let started = log.clock().now();
+        let Reply { answer, text, note, usage } = match self.interrupt.guard(agent.call(request, order)).await
+        {
+            Ok(reply) => reply,
+            Err(interrupted) => {
+                self.recorder
+                    .record((!agent.is_free()).then(|| Body::Call(lost(&intent, "interrupted"))))
+                    .await?;
+                return Err(interrupted.into());
+            }
+        };
+        let seconds = Some(log.clock().now().saturating_sub(started).as_secs_f64());
+        let program = OptionFuture::from(if let Answer::Program(program) = &answer {
+            Some(log.put_program(program))
+        } else {
+            None
+        });
+        let (blob, reply) = futures::join!(program, log.put_text(text.as_deref().unwrap_or_default()));
+        let answered = Call {
+            blob: blob.transpose()?,
+            reply: reply?,
+            note,
+            error: None,
+            usage,
+            seconds,
+            ..lost(&intent, "")
+        };
+        let call = match &answer {
+            Answer::Program(_) => Call { status: CallStatus::Ok, ..answered },
+            Answer::Unusable(class, error) => Call {
+                status: CallStatus::Unusable,
+                fail_class: Some((*class).into()),
+                error: Some(error.clone()),
+                ..answered
+            },
+            Answer::Unanswered(outage) if outage.maybe_billed => {
+                Call { seconds, ..lost(&intent, &outage.error.message) }
+            }
+            Answer::Unanswered(outage) => {
+                Call { status: CallStatus::Error, error: Some(outage.error.message.clone()), ..answered }
+            }
+        };
+        self.reached
+            .fetch_or(matches!(call.status, CallStatus::Ok | CallStatus::Unusable), Ordering::Relaxed);
+        reservation.usd = call.usage.usd.unwrap_or(0.0);
+        self.recorder.record([Body::Call(call.clone())]).await?;
+        Ok((call, answer))
+    }
+}

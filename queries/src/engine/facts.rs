@@ -1,0 +1,47 @@
+//! What is known of an attempt beside its score. Few policies read these, so a node only points to them.
+
+use dreamlog_schemas::Outcome;
+use indexmap::IndexSet;
+
+use super::Node;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Fact {
+    /// Its failure's place among the classes.
+    class: u32,
+    /// NaN if it is not known.
+    pub seconds: f64,
+    /// NaN if it is not known.
+    pub usd: f64,
+}
+
+/// The facts of recorded attempts, by number.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Facts {
+    classes: IndexSet<String>,
+    records: Vec<Fact>,
+}
+
+impl Facts {
+    pub fn fact(&mut self, class: Option<&str>, seconds: Option<f64>, usd: Option<f64>) -> Fact {
+        let class = class.unwrap_or(Outcome::UNKNOWN_CLASS);
+        let class =
+            self.classes.get_index_of(class).unwrap_or_else(|| self.classes.insert_full(class.into()).0)
+                as u32;
+        Fact { class, seconds: seconds.unwrap_or(f64::NAN), usd: usd.unwrap_or(f64::NAN) }
+    }
+
+    /// Adds `fact`, and returns its number.
+    pub fn push(&mut self, fact: Fact) -> u32 {
+        self.records.push(fact);
+        self.records.len() as u32 - 1
+    }
+
+    pub fn of(&self, node: &Node) -> &Fact {
+        &self.records[node.record as usize]
+    }
+
+    pub fn class_of(&self, node: &Node) -> &str {
+        &self.classes[self.of(node).class as usize]
+    }
+}
