@@ -150,8 +150,11 @@ pub struct ReplayArgs {
     /// One row for each episode, in place of each candidate's means
     #[arg(long)]
     pub episodes: bool,
-    /// One row for each attempt, round by round
-    #[arg(long, conflicts_with = "episodes")]
+    /// Only this world
+    #[arg(long, value_name = "NAME")]
+    pub world: Option<String>,
+    /// Show an episode round by round, in the latest world or --world; with --episodes, in every world
+    #[arg(long)]
     pub trace: bool,
 }
 

@@ -49,6 +49,12 @@ impl Meter {
                     parts.join(", ")
                 ));
             }
+            Progress::Outdated { parts } => {
+                self.line(&format!(
+                    "changed since these scores: {}. The next lap will score the best programs again",
+                    parts.join(", ")
+                ));
+            }
             // An outage hits every worker at once, and one line says it.
             Progress::Waiting { error, wait } => {
                 let mut last = self.last_wait.lock().unwrap_or_else(PoisonError::into_inner);

@@ -8,7 +8,7 @@ use dreamlog_schemas::{Body, Digest, Result};
 use serde::Deserialize;
 
 /// A row of the `bests` view.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 pub struct Best {
     /// Its node's world.
     pub world: String,
@@ -31,6 +31,12 @@ impl Best {
             "SELECT * FROM bests WHERE task = $1 AND version = (SELECT version FROM tasks WHERE task = $1)
                    ORDER BY score DESC, length(world), world, node";
         catalog.records(sql, &[task]).await
+    }
+
+    /// The one with the higher score, or this one.
+    #[must_use]
+    pub fn better(self, other: Self) -> Self {
+        if other.score > self.score { other } else { self }
     }
 
     /// The first `count` of `bests` that have programs, and different ones.

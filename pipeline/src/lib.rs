@@ -18,7 +18,7 @@ pub use best::{Best, Lineage};
 pub use clock::{Clock, SystemClock};
 pub use log::{Log, LogOptions, Store};
 pub use settings::{Settings, Start};
-pub use setup::{Problem, Setup, Shipped, Source};
+pub use setup::{Fingerprint, Problem, Setup, Shipped, Source};
 pub use stages::{Driver, Ending, Interrupt, Progress, RunOptions, Stage, TaskState, Until};
 pub use task::{SETTINGS_FILE, Task};
 pub use text::read_text;

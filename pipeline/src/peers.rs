@@ -21,13 +21,21 @@ const RENAMED: [(&str, &str); 8] = [
     ("max_iterations", "limits.calls"),
 ];
 
+/// How a seed's name starts, and where the evaluator is. The last is ShinkaEvolve's.
+const LAYOUTS: [(&str, &str); 4] = [
+    ("initial_program.", "evaluator.py"),
+    ("initial_program.", "evaluator/evaluator.py"),
+    ("initial_program.", "eval/evaluator.py"),
+    ("initial.", "evaluate.py"),
+];
+
 const OPENEVOLVE_THRESHOLDS: [f64; 3] = [0.5, 0.75, 0.9];
 
 /// Another tool's task folder.
 pub(crate) struct Peer {
     folder: PathBuf,
-    files: Vec<String>,
     seed: String,
+    evaluator: &'static str,
     is_shinka: bool,
 }
 
@@ -35,32 +43,50 @@ pub(crate) struct Peer {
 #[derive(Default)]
 pub(crate) struct Reading {
     pub notes: Vec<String>,
-    pub key: Option<WrittenKey>,
+    /// The key to use, if the folder's settings hold it.
+    pub key: Option<String>,
 }
 
-/// A key that stands in the folder's settings. It is kept from candidates whether or not it is used.
-#[derive(Clone)]
-pub(crate) struct WrittenKey {
-    pub text: String,
-    pub in_use: bool,
+/// The `api_key`s that stand in any YAML file of `folder`, whether or not that file is read for its settings.
+pub(crate) fn written_keys(folder: Option<&Path>) -> Vec<String> {
+    let files =
+        folder.into_iter().flat_map(|folder| yaml_files(folder).into_iter().map(|name| folder.join(name)));
+    let key_in = |line: &str| {
+        let value =
+            line.split_once("api_key:")?.1.split(['#', ',', '}']).next()?.trim().trim_matches(['"', '\'']);
+        // One with no digit is a placeholder, which a program may well mention.
+        (!value.starts_with("${") && value.contains(|c: char| c.is_ascii_digit())).then(|| value.to_owned())
+    };
+    files
+        .filter_map(|file| read_text(&file, 1).ok())
+        .flat_map(|text| text.lines().filter_map(key_in).collect::<Vec<_>>())
+        .collect()
+}
+
+fn names_in(folder: &Path) -> Vec<String> {
+    let mut names: Vec<_> = std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect();
+    names.sort_by_key(|name| (!name.ends_with(".py"), name.clone()));
+    names
+}
+
+fn yaml_files(folder: &Path) -> Vec<String> {
+    names_in(folder).into_iter().filter(|name| name.ends_with(".yaml") || name.ends_with(".yml")).collect()
 }
 
 impl Peer {
     pub fn find(folder: &Path) -> Option<Self> {
-        let mut files: Vec<_> = std::fs::read_dir(folder)
-            .ok()?
-            .flatten()
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .collect();
-        files.sort_by_key(|name| (!name.ends_with(".py"), name.clone()));
-        let layout = |evaluator: &str, seed: &str| {
-            files.iter().find(|name| name.starts_with(seed) && folder.join(evaluator).is_file()).cloned()
-        };
-        let (seed, is_shinka) = match layout("evaluator.py", "initial_program.") {
-            Some(seed) => (seed, false),
-            None => (layout("evaluate.py", "initial.")?, true),
-        };
-        Some(Self { folder: folder.into(), files, seed, is_shinka })
+        let names = names_in(folder);
+        LAYOUTS.into_iter().filter(|(_, evaluator)| folder.join(evaluator).is_file()).find_map(
+            |(start, evaluator)| {
+                let seed = names.iter().find(|name| name.starts_with(start))?.clone();
+                Some(Self { folder: folder.into(), seed, evaluator, is_shinka: start == "initial." })
+            },
+        )
     }
 
     /// Adds what the folder says to `given`, where that says nothing.
@@ -68,8 +94,7 @@ impl Peer {
         let python = [".venv/bin/python", "venv/bin/python"]
             .into_iter()
             .find(|python| self.folder.join(python).is_file());
-        let (protocol, evaluator) =
-            if self.is_shinka { ("shinka", "evaluate.py") } else { ("openevolve", "evaluator.py") };
+        let (protocol, evaluator) = (if self.is_shinka { "shinka" } else { "openevolve" }, self.evaluator);
         given.add_default("task.evaluate", vec![python.unwrap_or("python3"), evaluator], "");
         for (key, value) in
             [("task.protocol", protocol), ("task.seed", &self.seed), ("task.metric", "combined_score")]
@@ -79,18 +104,29 @@ impl Peer {
         if self.is_shinka { self.read_shinka(given) } else { self.read_openevolve(given) }
     }
 
-    /// Its settings are a Python script or Hydra's files. Of those we take only the description.
+    /// Its settings are a Python script or Hydra's files. Of those we take the description and the dollar cap.
     fn read_shinka(&self, given: &mut Given) -> Result<Reading> {
-        let scripts: Vec<_> = self
-            .files
-            .iter()
-            .filter(|name| name.starts_with("run_evo") || name.ends_with(".yaml"))
-            .cloned()
-            .collect();
+        let mut files = yaml_files(&self.folder);
+        for name in &files {
+            let mut config = Config::read(&self.folder.join(name)).unwrap_or_default();
+            config.rename(
+                given,
+                name,
+                &[
+                    ("evo_config.task_sys_msg", "task.description"),
+                    ("evo_config.max_api_costs", "limits.usd"),
+                ],
+            );
+        }
+        let scripts: Vec<_> =
+            names_in(&self.folder).into_iter().filter(|name| name.starts_with("run_evo")).collect();
         let description = |name: &String| {
             let text = read_text(&self.folder.join(name), 1).ok()?;
-            let (_, rest) = text.split_once("sys_msg")?;
-            let quoted = rest.trim_start_matches([' ', '=', '(', '\n']).strip_prefix(r#"""""#)?;
+            let quoted = text
+                .split_once("sys_msg")?
+                .1
+                .trim_start_matches([' ', '=', '(', '\n'])
+                .strip_prefix(r#"""""#)?;
             Some(quoted.split_once(r#"""""#)?.0.to_owned())
         };
         scripts
@@ -98,21 +134,18 @@ impl Peer {
             .find_map(description)
             .into_iter()
             .for_each(|text| given.add_default("task.description", text, ""));
+        files.extend(scripts);
         let note = format!(
-            "ignored the ShinkaEvolve settings in {}, but for any `task_sys_msg` in triple quotes",
-            scripts.join(", ")
+            "ignored the ShinkaEvolve settings in {}, but for `task_sys_msg` and a YAML file's `max_api_costs`",
+            files.join(", ")
         );
-        Ok(Reading { notes: (!scripts.is_empty()).then_some(note).into_iter().collect(), key: None })
+        Ok(Reading { notes: (!files.is_empty()).then_some(note).into_iter().collect(), key: None })
     }
 
     fn read_openevolve(&self, given: &mut Given) -> Result<Reading> {
-        let configs = self
-            .files
-            .iter()
-            .filter(|name| name.starts_with("config") && (name.ends_with(".yaml") || name.ends_with(".yml")));
-        let name = given
-            .take("task.config")?
-            .or_else(|| configs.min_by_key(|name| !name.starts_with("config.")).cloned());
+        let configs = yaml_files(&self.folder).into_iter().filter(|name| name.starts_with("config"));
+        let name =
+            given.take("task.config")?.or_else(|| configs.min_by_key(|name| !name.starts_with("config.")));
         let mut config =
             name.as_ref().map(|name| Config::read(&self.folder.join(name))).transpose()?.unwrap_or_default();
         let origin = name.as_deref().unwrap_or_default();
@@ -122,12 +155,14 @@ impl Peer {
         } else {
             config.0.entry("evaluator.cascade_thresholds").or_insert(OPENEVOLVE_THRESHOLDS.to_vec().into());
         }
-        for (theirs, ours) in RENAMED {
-            let value = config.take(theirs).and_then(|value| toml::Value::try_from(value).ok());
-            value
-                .into_iter()
-                .for_each(|value| given.add_default(ours, value, &format!("{origin}, `{theirs}`")));
+        // SkyDiscover takes a message that is a file's name to mean that file.
+        if let Some(message) = config.0.get_mut("prompt.system_message")
+            && let Some(file) =
+                message.as_str().map(|name| self.folder.join(name.trim())).filter(|file| file.is_file())
+        {
+            *message = read_text(&file, 1)?.into();
         }
+        config.rename(given, origin, &RENAMED);
         if [config.take("diff_based_evolution"), config.take("diff_based_generation")]
             .contains(&Some(false.into()))
         {
@@ -172,8 +207,17 @@ impl Config {
         self.0.shift_remove(key)
     }
 
+    fn rename(&mut self, given: &mut Given, origin: &str, names: &[(&str, &str)]) {
+        for (theirs, ours) in names {
+            let value = self.take(theirs).and_then(|value| toml::Value::try_from(value).ok());
+            value
+                .into_iter()
+                .for_each(|value| given.add_default(ours, value, &format!("{origin}, `{theirs}`")));
+        }
+    }
+
     /// Sets the models, their server and the key's variable. Returns the key, if it is written here.
-    fn add_models(&mut self, given: &mut Given, origin: &str) -> Option<WrittenKey> {
+    fn add_models(&mut self, given: &mut Given, origin: &str) -> Option<String> {
         let mut models: Vec<_> =
             self.take("llm.models").and_then(|models| models.as_array().cloned()).unwrap_or_default();
         for (rank, weight) in [("primary", 1.0), ("secondary", 0.2)] {
@@ -221,8 +265,8 @@ impl Config {
             base_url.as_deref().and_then(|url| Endpoint::new(Some(url), "", None).ok()?.usual_key_variable());
         let is_set = |name: &str| std::env::var_os(name).is_some_and(|key| !key.is_empty());
         match key.as_deref().and_then(|key| key.strip_prefix("${")?.strip_suffix('}')) {
-            None if key.is_some() => return key.map(|text| WrittenKey { text, in_use: its_own_server }),
             _ if !its_own_server => {}
+            None if key.is_some() => return key,
             Some(variable) => given.add_default("agent.api_key_env", variable, origin),
             None if base_url.is_some() && !usual.is_some_and(is_set) && is_set("OPENAI_API_KEY") => {
                 given.add_default("agent.api_key_env", "OPENAI_API_KEY", origin);

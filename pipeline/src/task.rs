@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use dreamlog_schemas::{Error, Result};
 
-use crate::peers::{Peer, WrittenKey};
+use crate::peers::Peer;
 use crate::settings::Given;
 use crate::{Settings, read_text};
 
@@ -25,7 +25,7 @@ pub struct Task {
     /// What to tell the user of how another tool's folder was read.
     pub notes: Vec<String>,
     /// A key that such a folder's settings hold.
-    pub(crate) written_key: Option<WrittenKey>,
+    pub(crate) written_key: Option<String>,
 }
 
 impl Task {

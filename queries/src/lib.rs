@@ -17,4 +17,4 @@ pub use errors::query_error;
 pub use event_table::EventTable;
 pub use history::{Beyond, Forest, Worlds};
 pub use policy::{Candidate, Param, Policy, Value, library};
-pub use replay::{Detail, Failures, Replay, ReplayOptions};
+pub use replay::{Detail, Failures, Replay, ReplayOptions, Which};

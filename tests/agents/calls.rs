@@ -160,3 +160,22 @@ fn all_workers_calls_are_in_flight_at_once_on_one_core() {
         .success();
     assert_eq!(lab.server.count(), 10);
 }
+
+#[test]
+fn one_prompt_that_is_refused_fails_its_attempt_and_all_of_them_stop_the_run() {
+    let lab = Lab::new(|request| {
+        if request.node() == 2 { Response::error(400, "flagged") } else { Response::program("score = 2") }
+    });
+    lab.run([1, 3, 1], &[]).success();
+    assert_failed(&lab.nodes()[1], "refused", "flagged");
+    let lab = Lab::new(|_| Response::error(400, "no such model"));
+    lab.run([1, 3, 1], &[]).fails(1, &["no such model"]);
+    assert!(lab.nodes().is_empty());
+}
+
+#[test]
+fn dropped_connections_that_use_up_a_cap_are_a_failure() {
+    Lab::new(|_| Response::Drop)
+        .run([1, 1, 1], &[PRICE, "limits.usd=0.2"])
+        .fails(1, &["limits.usd is 0.2", "dropped the connection"]);
+}

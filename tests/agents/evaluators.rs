@@ -151,3 +151,16 @@ fn a_model_packs_circles_with_a_program_whose_output_is_checked_outside_the_sand
     assert_failed(&nodes[2], "invalid", "overlap");
     assert!(!lab.server.requests()[0].headers.contains_key("authorization"));
 }
+
+#[test]
+fn an_evaluator_can_write_over_what_it_left_when_it_was_run_by_hand() {
+    let lab = Lab::rising();
+    lab.project.write("t/results/last.txt", "1");
+    lab.project.write(
+        "t/check.sh",
+        r#"cut -d= -f2 "$1" > results/last.txt; echo "{\"score\": $(cat results/last.txt)}""#,
+    );
+    lab.run([1, 2, 2], &["task.evaluate=sh check.sh"]).success();
+    assert_eq!(lab.project.column("SELECT score FROM nodes ORDER BY node"), [1.0, 2.0, 3.0]);
+    assert_eq!(lab.project.read("t/results/last.txt"), "1");
+}

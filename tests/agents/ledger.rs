@@ -151,3 +151,29 @@ fn after_a_crash_at_any_commit_no_logged_reply_is_asked_for_again() {
         );
     }
 }
+
+#[test]
+fn a_lucky_score_does_not_meet_the_target() {
+    let lab = Lab::of_programs(
+        &["import os\nscore = 1 if os.path.exists('../m/seen') else 9\nopen('../m/seen', 'w')", "score = 2"]
+            .map(|code| code.replace("'../m/", "os.environ['DREAMLOG_TASK'] + '/../m/"))
+            .each_ref()
+            .map(String::as_str),
+    );
+    lab.project.write("m/.keep", "");
+    assert!(
+        !lab.run([1, 2, 1], &["limits.target=5", "sandbox.write=../m"])
+            .success()
+            .stderr
+            .contains("limits.target")
+    );
+    assert_eq!((&lab.nodes()[0]["score"], lab.server.count()), (&json!(9.0), 2));
+}
+
+#[test]
+fn a_resume_with_a_smaller_budget_spends_no_more_than_that() {
+    let lab = Lab::rising();
+    lab.run([1, 50, 2], &["limits.calls=4"]).success();
+    lab.run([1, 3, 2], &[]).success();
+    assert_eq!((lab.server.count(), lab.project.value("SELECT probes FROM laps")), (7, json!(3)));
+}

@@ -124,13 +124,22 @@ fn a_skydiscover_folder_has_weighted_models_and_its_key_stays_secret() {
     let evaluator = "import runpy\nfrom skydiscover.evaluation.evaluation_result import EvaluationResult\n\
         def evaluate(path):\n    return EvaluationResult({'combined_score': runpy.run_path(path)['score']})";
     let config = format!(
-        "llm:\n  api_base: URL\n  api_key: {KEY}\n  models:\n  - {{name: a, weight: 3}}\n  - {{name: b, weight: 1}}\nsearch:\n  type: topk"
+        "llm:\n  api_base: URL\n  api_key: {KEY}\n  models:\n  - {{name: a, weight: 3}}\n  - {{name: b, weight: 1}}\nprompt:\n  system_message: task.txt\nsearch:\n  type: topk"
     );
-    peer(&lab, &[("initial_program.py", "score = 1"), ("evaluator.py", evaluator), ("config.yaml", &config)]);
+    peer(
+        &lab,
+        &[
+            ("initial_program.py", "score = 1"),
+            ("evaluator/evaluator.py", evaluator),
+            ("config.yaml", &config),
+            ("task.txt", "Go far."),
+        ],
+    );
     assert!(lab.run([1, 40, 10], &[]).success().stderr.contains("ignored its search.type"));
     let calls = lab.project.column("SELECT count(*) FROM calls GROUP BY model ORDER BY model");
     assert!(calls.len() == 2 && calls[0].as_u64() > calls[1].as_u64(), "{calls:?}");
     assert_eq!(lab.project.value("SELECT max(score) FROM nodes"), 2.0);
+    assert!(lab.server.requests()[0].prompt().contains("Go far."));
     assert!(
         lab.server.requests()[0].headers["authorization"].ends_with(KEY)
             && !everything_stored(&lab.project).contains(KEY)

@@ -98,7 +98,9 @@ fn a_candidate_finds_no_key_and_changes_nothing() {
                 "open('.env').read()",
                 "open('ROOT/t/.env').read()",
                 "open('ROOT/t/data/.env.local').read()",
-                "open('ROOT/t/notes.txt').read()",
+                "open('ROOT/t/logs/run.txt').read()",
+                "open('logs/run.txt').read()",
+                "open('ROOT/t/old.yaml').read()",
                 "open('ROOT/home/.secret').read()",
                 "os.listdir('ROOT/home')",
                 "open(glob.glob('ROOT/**/log/*.parquet', recursive=True)[0], 'rb').read()",
@@ -121,7 +123,8 @@ fn a_candidate_finds_no_key_and_changes_nothing() {
         for file in ["t/.env", "t/data/.env.local", "home/.secret", "t/data/input.txt"] {
             project.write(file, "OTHER_KEY=1234567890");
         }
-        project.write("t/notes.txt", format!("my key is {KEY}"));
+        project.write("t/logs/run.txt", format!("{} {KEY}", "padding".repeat(20_000)));
+        project.write("t/old.yaml", "llm:\n  api_key: 'another-key-0123'  # mine");
         let evaluator = || {
             project
                 .path("t/evaluate.py")

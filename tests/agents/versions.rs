@@ -1,9 +1,13 @@
 //! A task whose evaluator or seed is edited.
 
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
 use serde_json::json;
 
 use super::Lab;
 use crate::support::Output;
+use crate::support::server::Response;
 
 fn flip_the_evaluator(lab: &Lab) {
     lab.project.write(
@@ -44,8 +48,8 @@ fn an_edited_evaluator_makes_a_version_whose_scores_are_never_compared_with_the_
 }
 
 #[test]
-fn an_edited_seed_or_data_file_makes_a_version_and_notes_and_outputs_do_not() {
-    let lab = Lab::rising();
+fn data_makes_a_version_only_if_it_changes_a_score_and_code_always_does() {
+    let lab = Lab::new(|_| Response::program("import glob\nscore = 10 + len(glob.glob('case*.out'))"));
     let (project, mut laps) = (&lab.project, 0);
     let mut version_after = |files: &[(&str, &str)]| {
         files.iter().for_each(|(name, text)| project.write(&format!("t/{name}"), text));
@@ -54,13 +58,49 @@ fn an_edited_seed_or_data_file_makes_a_version_and_notes_and_outputs_do_not() {
         project.value("SELECT version FROM tasks")
     };
     assert_eq!(
-        version_after(&[("cases/1.txt", "a"), ("README.md", "a"), ("best.py", "a"), ("run.log", "a")]),
+        version_after(&[("case1.out", "a"), ("helper.py", ""), ("notes.txt", "a"), ("best.py", "a")]),
         1
     );
-    assert_eq!(version_after(&[("README.md", "b"), ("best.py", "b"), ("run.log", "b"), ("new.csv", "b")]), 1);
-    assert_eq!(version_after(&[("cases/2.txt", "a")]), 2);
-    assert_eq!(version_after(&[("seed.py", "score = 50")]), 3);
-    assert_eq!(project.value("SELECT score FROM nodes WHERE lap = 4 AND node = 0"), 50.0);
+    assert_eq!(
+        version_after(&[("notes.txt", "b"), ("best.py", "b"), ("winner.py", "b"), ("laps.csv", "b")]),
+        1
+    );
+    assert_eq!(version_after(&[("case2.out", "a")]), 2);
+    assert_eq!(version_after(&[("helper.py", "# edited")]), 3);
+    assert_eq!(version_after(&[("seed.py", "score = 50")]), 4);
+    assert_eq!(project.value("SELECT score FROM nodes WHERE lap = 5 AND node = 0"), 50.0);
+}
+
+#[test]
+fn an_evaluator_that_is_edited_while_it_runs_scores_nothing_and_the_replies_are_kept() {
+    static EVALUATOR: OnceLock<PathBuf> = OnceLock::new();
+    let lab = Lab::new(|request| {
+        if request.index == 0 {
+            std::fs::write(EVALUATOR.get().unwrap(), "half an edit").unwrap();
+        }
+        Response::program(if request.index == 0 { "score = 6" } else { "score = 2" })
+    });
+    let whole = lab.project.read("t/evaluate.py");
+    EVALUATOR.set(lab.project.path("t/evaluate.py")).unwrap();
+    lab.run([1, 1, 1], &[]).fails(1, &["evaluate.py was edited during the lap"]);
+    assert!(lab.nodes().is_empty());
+    lab.project.write("t/evaluate.py", format!("{whole}# mended"));
+    lab.run([1, 1, 1], &[]).success();
+    assert_eq!(lab.project.rows(&["best"])[0]["score"], 6.0);
+}
+
+#[test]
+fn a_run_with_no_lap_to_do_notices_an_edit_and_another_task_of_the_same_name() {
+    let lab = Lab::rising();
+    lab.run([1, 1, 1], &[]).success();
+    for name in ["dreamlog.toml", "evaluate.py"] {
+        lab.project.write(&format!("other/t/{name}"), lab.project.read(&format!("t/{name}")));
+    }
+    lab.project.write("other/t/seed.py", "score = -1");
+    let mut other = lab.project.command(&["run", "--task", "other/t", "--laps", "1"]);
+    Output::of(other.env("TEST_KEY", super::KEY)).fails(2, &["is a different one", "--store"]);
+    flip_the_evaluator(&lab);
+    assert!(lab.run([1, 1, 1], &[]).success().stderr.contains("changed since these scores: evaluate.py"));
 }
 
 #[test]

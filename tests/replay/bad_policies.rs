@@ -121,3 +121,29 @@ fn a_candidate_that_fails_harms_no_other() {
         .fails(1, &["node 50", r#"{"n":50}"#]);
     assert_eq!(output.rows(), project.rows(&["replay", "p.sql", "--param", "n=1,2"]));
 }
+
+#[test]
+fn a_join_that_explodes_fails_its_candidate_at_the_limit_on_rows() {
+    let project =
+        Project::with_worlds(&crate::support::trees::csv(&crate::support::trees::random(1, 30, 50)));
+    let side = "(SELECT node FROM tree WHERE node < $n)";
+    project.write("p.sql", format!("-- param n int 1\nSELECT max(a.node) AS node, 10 AS copies FROM {side} a, {side} b, {side} c, {side} d, {side} e"));
+    let replay = |values| {
+        project.run(&["replay", "p.sql", "halving", "--episodes", "--param", values, "--format", "json"])
+    };
+    let output = replay("n=2,100,3").fails(1, &["more than 2000000 rows", r#"{"n":100}"#]);
+    assert_eq!(output.rows(), replay("n=2,3").success().rows());
+}
+
+#[test]
+fn a_query_that_cannot_end_or_give_one_value() {
+    replay("WITH RECURSIVE r AS (SELECT 0 AS node UNION ALL SELECT node FROM r) SELECT node FROM r")
+        .fails(1, &["a recursive query takes"]);
+    replay("WITH RECURSIVE r AS (SELECT 0 AS node UNION SELECT node FROM r) SELECT node FROM r").success();
+    replay("SELECT (SELECT node FROM frontier) AS node").fails(1, &["has several rows", "LIMIT 1"]);
+    let doubling: String = (1..30)
+        .map(|n| format!(", t{n} AS (SELECT * FROM t{0} UNION ALL SELECT * FROM t{0})", n - 1))
+        .collect();
+    replay(&format!("WITH t0 AS (SELECT node FROM tree){doubling} SELECT node FROM t29"))
+        .fails(1, &["more than 200 times"]);
+}

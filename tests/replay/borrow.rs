@@ -25,6 +25,7 @@ fn first_branch(project: &Project, depth: usize, seed: usize) -> Vec<Value> {
         "replay",
         "parallel_refine",
         "--trace",
+        "--episodes",
         "--beyond",
         "borrow",
         "--param",
@@ -74,10 +75,14 @@ fn scaling_the_scores_changes_no_decision() {
         .flat_map(|world| &mut world.nodes)
         .for_each(|node| node.score = node.score.map(|score| score * 1024.0));
     let trace = |worlds| {
-        traces(
-            &Project::with_worlds(&trees::csv(worlds))
-                .rows(&["replay", "halving", "--trace", "--beyond", "borrow"]),
-        )
+        traces(&Project::with_worlds(&trees::csv(worlds)).rows(&[
+            "replay",
+            "halving",
+            "--trace",
+            "--episodes",
+            "--beyond",
+            "borrow",
+        ]))
     };
     let mut expected = trace(&worlds);
     expected.values_mut().flatten().for_each(|step| step.2 = step.2.map(|score| score * 1024.0));

@@ -4,6 +4,7 @@ mod bad_policies;
 mod borrow;
 mod differential;
 mod generator;
+mod library;
 mod oracle;
 mod rules;
 mod with_data;

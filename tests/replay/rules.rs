@@ -164,3 +164,64 @@ fn a_policy_saved_on_windows_reads_like_a_clean_one() {
     project.write("b/p.sql", format!("\u{feff}{};\r\n\r\n", clean.to_uppercase().replace('\n', "\r\n")));
     assert_eq!(project.rows(&["replay", "b/p.sql"]), project.rows(&["replay", "a/p.sql"]));
 }
+
+#[test]
+fn an_episode_with_no_rows_still_counts_zero() {
+    let project = Project::with_worlds(&format!("{SMALL}v,r,,0,1,ok\nv,a,r,1,,failed\n"));
+    project
+        .write("p.sql", "SELECT 0 AS node, 1 + count(*) AS copies FROM tree WHERE depth > 0 AND score > 0");
+    let rows = project.rows(&["replay", "p.sql", "--episodes", "--max-rounds", "2"]);
+    assert_eq!(json!([rows[0]["probes"], rows[1]["probes"]]), json!([3, 2]));
+}
+
+#[test]
+fn an_inner_limit_and_a_numbering_window_break_ties_by_their_columns_from_the_left() {
+    let project = Project::with_worlds(SMALL);
+    let turned = "(SELECT -node AS turned, node, depth FROM leaves)";
+    assert_eq!(
+        second_round(
+            &project,
+            &format!(
+                "SELECT node FROM (SELECT * FROM {turned} ORDER BY depth LIMIT 4 OFFSET 0) WHERE node > 2 OR depth = 0"
+            )
+        ),
+        [3, 4]
+    );
+    assert_eq!(
+        second_round(
+            &project,
+            &format!("SELECT node FROM {turned} ORDER BY row_number() OVER (ORDER BY depth)")
+        ),
+        [4, 3, 2, 1]
+    );
+    assert_eq!(
+        second_round(
+            &project,
+            &format!(
+                "SELECT node FROM leaves WHERE depth = 0 OR node IN (SELECT node FROM (SELECT * FROM {turned} LIMIT 1))"
+            )
+        ),
+        [4]
+    );
+}
+
+#[test]
+fn trace_shows_one_episode_round_by_round_and_explain_shows_the_operators_metrics() {
+    let project = Project::with_worlds(&format!("{SMALL}v,r,,0,1,ok\n"));
+    let trace = ["replay", "greedy", "--trace", "--workers", "2", "--budget", "4", "--format", "csv"];
+    let output = project.run(&[&trace[..], &["--world", "w"]].concat()).success();
+    let steps: Vec<_> = output.stdout.lines().skip(1).map(|line| line.split_once(",w,").unwrap().1).collect();
+    assert_eq!(steps, ["1,1,0,1,0.5,false", "1,2,0,1,,false", "2,3,1,2,1.5,false", "2,4,1,2,,true"]);
+    assert_eq!(project.run(&trace).success().stdout.matches(",v,").count(), 4);
+    project.run(&[&trace[..], &["--world", "x"]].concat()).fails(1, &["no complete world `x`", "v, w"]);
+    let explained = project
+        .run(&["sql", "EXPLAIN ANALYZE SELECT max(best) FROM replay('t', 'parallel_refine')"])
+        .success()
+        .stdout;
+    assert!(
+        ["ReplayExec", "episodes=2", "probes=220", "rounds=22"]
+            .iter()
+            .all(|metric| explained.contains(metric)),
+        "{explained}"
+    );
+}

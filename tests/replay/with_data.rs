@@ -1,5 +1,9 @@
 //! Replay against the reference implementation, on real runs.
 
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
 use crate::support::{Output, Project, python, shared};
 
 const OVER_THE_TREE: &str = "\
@@ -9,10 +13,62 @@ SELECT node, CASE WHEN depth = 0 THEN 3 ELSE 1 + stalled % 2 END AS copies FROM 
 WHERE failures < 2 AND (gain IS NULL OR gain > -0.5 OR peer_rank < 0.5)
 ORDER BY priority DESC NULLS LAST, waited, successes, branch NULLS LAST, node";
 
+/// SQL that stock DataFusion cannot run, or that the random policies leave out. Each has a total order.
+const UNUSUAL: [&str; 9] = [
+    "SELECT node FROM tree t ORDER BY (SELECT count(*) FROM tree u WHERE u.score > t.score OR u.depth < t.depth) + children * 3, node",
+    "SELECT node FROM frontier f WHERE depth = 0 OR node = (SELECT node FROM frontier g WHERE g.depth = f.depth ORDER BY path_best DESC, node LIMIT 1)
+     ORDER BY node DESC, children",
+    "SELECT t.node FROM tree t LEFT JOIN LATERAL (SELECT max(score) AS top FROM tree c WHERE c.parent = t.node) l ON true
+     ORDER BY coalesce(top, score) DESC, children, t.node LIMIT 3",
+    "WITH RECURSIVE below AS (SELECT node AS top, node FROM tree UNION ALL SELECT top, t.node FROM below JOIN tree t ON t.parent = below.node)
+     SELECT top AS node FROM below GROUP BY top ORDER BY count(*) % 3, top DESC",
+    "SELECT DISTINCT ON (depth % 3) node FROM tree ORDER BY depth % 3, children, score DESC, node",
+    "SELECT max(node) AS node FROM tree GROUP BY ROLLUP (depth, status) ORDER BY grouping(status) DESC, count(*), 1",
+    "SELECT node FROM tree t WHERE NOT EXISTS (SELECT 1 FROM tree u WHERE u.parent = t.node AND u.score IN (SELECT score FROM tree v WHERE v.depth > t.depth + 1))
+     AND (branch NOT IN (SELECT branch FROM tree w WHERE w.depth = t.depth AND failures > 0)) IS NOT FALSE ORDER BY children, node",
+    "SELECT node, n AS copies FROM (VALUES (0, 2), (1, 1), (3, 1)) v(d, n) JOIN
+     (SELECT depth, first_value(node ORDER BY children, node) AS node, stddev(score) AS spread FROM tree GROUP BY depth) g ON d = depth
+     ORDER BY spread > 0.01, node",
+    "SELECT node FROM tree ORDER BY last_value(score IGNORE NULLS) OVER (ORDER BY node ROWS 2 PRECEDING) DESC,
+     count(DISTINCT status) OVER (PARTITION BY depth), node LIMIT (SELECT 1 + max(round) % 3 FROM tree)",
+];
+
+/// Compares the reference's replay of `policy` on `data` with our replays of `ours`, which mean the same.
+fn compare(project: &Project, data: &Path, policy: &Path, ours: &[&str], flags: &[&str]) {
+    let reference =
+        Output::of(python().arg(shared("reference/replay.py")).args([data, policy]).args(flags)).success();
+    let numbers = |line: &str| {
+        let (world, rest) = line.split_once(',').unwrap();
+        (world.to_owned(), rest.split(',').map(|cell| cell.parse::<f64>().ok()).collect::<Vec<_>>())
+    };
+    let expected: Vec<_> = reference.stdout.lines().skip(1).map(numbers).collect();
+    assert!(expected.len() >= 5);
+    for name in ours {
+        let rows = project.rows(&[&["replay", name, "--episodes"], flags].concat());
+        let measures =
+            |row: &Value| ["best", "probes", "rounds", "missed"].map(|name| row[name].as_f64()).to_vec();
+        let mut actual: Vec<_> =
+            rows.iter().map(|row| (row["world"].as_str().unwrap().to_owned(), measures(row))).collect();
+        actual.sort_by(|a, b| a.0.cmp(&b.0));
+        assert_eq!(
+            actual,
+            expected,
+            "{} on {} with {flags:?}",
+            std::fs::read_to_string(policy).unwrap(),
+            data.display()
+        );
+    }
+}
+
+fn imported(data: &str) -> (Project, PathBuf) {
+    let (project, data) = (Project::new(), shared("data").join(data));
+    project.run(&["import", data.to_str().unwrap(), "--task", "t"]).success();
+    (project, data)
+}
+
 #[test]
 #[ignore = "needs ../shared, and Python with DuckDB"]
 fn replay_agrees_with_the_reference_on_real_runs() {
-    let (refine, halving) = (shared("reference/parallel_refine.sql"), shared("reference/halving.sql"));
     for (data, beyond, workers, budget) in [
         ("worlds/circle-packing.csv", "fail", "10", "50"),
         ("worlds/circle-packing.csv", "hide", "3", "40"),
@@ -20,35 +76,31 @@ fn replay_agrees_with_the_reference_on_real_runs() {
         ("curves/imdb-p32_IRNN64_relu_last.csv", "fail", "10", "110"),
         ("curves/imdb-p128_LSTM128_avg.csv", "hide", "32", "640"),
     ] {
-        let (project, data) = (Project::new(), shared("data").join(data));
-        project.run(&["import", data.to_str().unwrap(), "--task", "t"]).success();
-        project.write("tree.sql", OVER_THE_TREE);
-        let flags = ["--beyond", beyond, "--workers", workers, "--budget", budget];
-        let tree = project.path("tree.sql");
-        for (policy, shipped) in
-            [(&refine, Some("parallel_refine")), (&halving, Some("halving")), (&tree, None)]
-        {
-            let reference =
-                Output::of(python().arg(shared("reference/replay.py")).args([&data, policy]).args(flags))
-                    .success();
-            let numbers = |line: &str| {
-                let (world, rest) = line.split_once(',').unwrap();
-                (world.to_owned(), rest.split(',').map(|cell| cell.parse::<f64>().ok()).collect::<Vec<_>>())
-            };
-            let expected: Vec<_> = reference.stdout.lines().skip(1).map(numbers).collect();
-            assert!(expected.len() >= 5);
-            for name in policy.to_str().into_iter().chain(shipped) {
-                let rows = project.rows(&[&["replay", name, "--episodes"], &flags[..]].concat());
-                let measures = |row: &serde_json::Value| {
-                    ["best", "probes", "rounds", "missed"].map(|name| row[name].as_f64()).to_vec()
-                };
-                let mut actual: Vec<_> = rows
-                    .iter()
-                    .map(|row| (row["world"].as_str().unwrap().to_owned(), measures(row)))
-                    .collect();
-                actual.sort_by(|a, b| a.0.cmp(&b.0));
-                assert_eq!(actual, expected, "{name} on {} with {flags:?}", data.display());
-            }
+        let ((project, data), flags) =
+            (imported(data), ["--beyond", beyond, "--workers", workers, "--budget", budget]);
+        for name in ["parallel_refine", "halving"] {
+            let policy = shared(&format!("reference/{name}.sql"));
+            compare(&project, &data, &policy, &[policy.to_str().unwrap(), name], &flags);
         }
+        project.write("tree.sql", OVER_THE_TREE);
+        compare(&project, &data, &project.path("tree.sql"), &["tree.sql"], &flags);
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared, and Python with DuckDB"]
+fn unusual_sql_agrees_with_the_reference() {
+    let (project, data) = imported("worlds/function-minimization.csv");
+    for policy in UNUSUAL {
+        // DuckDB does not know `first_value` as an aggregate.
+        project.write("theirs.sql", policy.replace("first_value(", "first("));
+        project.write("ours.sql", policy);
+        compare(
+            &project,
+            &data,
+            &project.path("theirs.sql"),
+            &["ours.sql"],
+            &["--workers", "4", "--budget", "32"],
+        );
     }
 }

@@ -151,3 +151,111 @@ pub fn halving(shape: Shape, width: u32, patience: u32, keep: f64) -> impl FnMut
         }
     }
 }
+
+pub fn ucb(shape: Shape, arms: u32, c: f64) -> impl FnMut(&World) -> Tally {
+    let (mut leaves, mut ranked) = (Vec::<Leaf>::new(), Vec::new());
+    move |world| {
+        let (mut tally, mut opened) = (Tally::default(), 0);
+        leaves.clear();
+        while tally.seats(shape) > 0 {
+            let new = tally.seats(shape).min(arms - opened);
+            let bests = leaves.iter().map(|leaf| leaf.path_best).filter(|best| best.is_finite());
+            let (least, most) =
+                bests.fold((f64::MAX, f64::MIN), |(least, most), best| (least.min(best), most.max(best)));
+            let explored = libm::log(f64::from(tally.probes + 1));
+            ranked.clear();
+            ranked.extend(leaves.iter().enumerate().map(|(place, leaf)| {
+                let merit = Some((leaf.path_best - least) / (most - least)).filter(|merit| merit.is_finite());
+                (descending(merit.unwrap_or(0.0) + c * (explored / f64::from(leaf.depth)).sqrt()), place)
+            }));
+            keep_first(&mut ranked, (tally.seats(shape) - new) as usize);
+            // The root's rows come first, so the new branches are numbered before the others.
+            let first = leaves.len();
+            grow(
+                &mut leaves,
+                ranked.iter().map(|&(_, place)| place),
+                opened..opened + new,
+                world,
+                &mut tally,
+            );
+            leaves[first - ranked.len()..].rotate_right(new as usize);
+            opened += new;
+        }
+        tally
+    }
+}
+
+/// A key that sorts higher scores first, and NaN last.
+fn descending(score: f64) -> u64 {
+    let bits = score.to_bits();
+    if score.is_nan() { u64::MAX } else { bits ^ (!(bits as i64 >> 63) as u64 >> 1) }
+}
+
+fn keep_first(ranked: &mut Vec<(u64, usize)>, count: usize) {
+    if count < ranked.len() {
+        ranked.select_nth_unstable(count);
+        ranked.truncate(count);
+    }
+    ranked.sort_unstable();
+}
+
+struct Node {
+    record: u32,
+    children: u32,
+    score: f64,
+}
+
+/// Runs an episode of a policy over the tree. `choose` lists each node's place and copies, given the
+/// revealed nodes and where the last round's begin.
+fn over_the_tree(
+    shape: Shape,
+    mut choose: impl FnMut(&[Node], usize, &mut Vec<(usize, u32)>),
+) -> impl FnMut(&World) -> Tally {
+    let (mut nodes, mut picks) = (Vec::new(), Vec::new());
+    move |world| {
+        let (mut tally, mut fresh) = (Tally::default(), 0);
+        nodes.clear();
+        nodes.push(Node { record: World::ROOT, children: 0, score: 0.0 });
+        while let seats @ 1.. = tally.seats(shape) {
+            picks.clear();
+            choose(&nodes, fresh, &mut picks);
+            fresh = nodes.len();
+            for place in picks
+                .iter()
+                .flat_map(|&(place, copies)| std::iter::repeat_n(place, copies as usize))
+                .take(seats as usize)
+            {
+                let record = world.child(nodes[place].record, nodes[place].children);
+                nodes[place].children += 1;
+                nodes.push(Node { record, children: 0, score: tally.reveal(world, record) });
+            }
+            tally.rounds += 1;
+        }
+        tally
+    }
+}
+
+pub fn greedy(shape: Shape, copies: u32, tries: u32) -> impl FnMut(&World) -> Tally {
+    let mut ranked = Vec::new();
+    over_the_tree(shape, move |nodes, _, picks| {
+        ranked.clear();
+        let open = nodes
+            .iter()
+            .enumerate()
+            .skip(1)
+            .filter(|(_, node)| !node.score.is_nan() && node.children < tries);
+        ranked.extend(open.map(|(place, node)| (descending(node.score), place)));
+        keep_first(&mut ranked, shape.workers.div_ceil(copies) as usize);
+        picks.extend(ranked.iter().map(|&(_, place)| (place, copies)).chain([(0, shape.workers)]));
+    })
+}
+
+pub fn beam(shape: Shape, width: u32) -> impl FnMut(&World) -> Tally {
+    let mut ranked = Vec::new();
+    over_the_tree(shape, move |nodes, fresh, picks| {
+        ranked.clear();
+        ranked.extend((fresh..nodes.len()).map(|place| (descending(nodes[place].score), place)));
+        keep_first(&mut ranked, width as usize);
+        picks.extend(ranked.iter().map(|&(_, place)| (place, shape.workers.div_ceil(ranked.len() as u32))));
+    })
+}

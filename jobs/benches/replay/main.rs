@@ -9,6 +9,8 @@ mod loops;
 mod support;
 mod worlds;
 
+use std::collections::BTreeMap;
+use std::process::Command;
 use std::time::Instant;
 
 use serde_json::Value;
@@ -33,7 +35,7 @@ fn count(params: &Value, name: &str) -> u32 {
     params[name].as_u64().unwrap() as u32
 }
 
-const CASES: [Case; 2] = [
+const CASES: [Case; 5] = [
     Case {
         policy: "parallel_refine",
         params: |width, depth| vec![format!("width={width}"), format!("max_depth={depth}..{}", depth + 999)],
@@ -59,48 +61,106 @@ const CASES: [Case; 2] = [
             ))
         },
     },
+    Case {
+        policy: "ucb",
+        params: |width, _| {
+            vec![format!("arms={width}..{}", width + 24), list("c", (1..=40).map(|c| f64::from(c) / 20.0))]
+        },
+        by_hand: |shape, params| {
+            Box::new(loops::ucb(shape, count(params, "arms"), params["c"].as_f64().unwrap()))
+        },
+    },
+    Case {
+        policy: "greedy",
+        params: |_, _| vec!["copies=1..10".into(), "tries=1..100".into()],
+        by_hand: |shape, params| {
+            Box::new(loops::greedy(shape, count(params, "copies"), count(params, "tries")))
+        },
+    },
+    Case {
+        policy: "beam",
+        params: |_, _| vec![list("width", (0..1000).map(|at| 1 + at % 10))],
+        by_hand: |shape, params| Box::new(loops::beam(shape, count(params, "width"))),
+    },
 ];
+
+fn list(name: &str, values: impl Iterator<Item = impl ToString>) -> String {
+    format!("{name}={}", values.map(|value| value.to_string()).collect::<Vec<_>>().join(","))
+}
+
+/// A store of worlds of one width and depth.
+struct Bench {
+    folder: TempDir,
+    worlds: Vec<World>,
+    shape: Shape,
+}
+
+impl Bench {
+    fn new(worlds: u64, width: u32, depth: u32) -> Self {
+        let (folder, worlds) = (
+            TempDir::new().unwrap(),
+            (0..worlds).map(|seed| World::grid(seed, width, depth)).collect::<Vec<_>>(),
+        );
+        std::fs::write(folder.path().join("worlds.csv"), worlds::csv(&worlds)).unwrap();
+        measure(dreamlog(folder.path()).args(["import", "worlds.csv", "--task", "bench"]));
+        Self { folder, worlds, shape: Shape { workers: width, budget: width * depth } }
+    }
+
+    /// The quickest of `repeats` runs of the command.
+    fn replay(&self, args: &[&str], params: &[String], repeats: usize) -> Cost {
+        let mut command = dreamlog(self.folder.path());
+        command.arg("replay").args(args).args(params.iter().flat_map(|param| ["--param", param]));
+        command.args([
+            "--workers",
+            &self.shape.workers.to_string(),
+            "--budget",
+            &self.shape.budget.to_string(),
+        ]);
+        (0..repeats).map(|_| measure(&mut command)).min_by(|a, b| a.wall.total_cmp(&b.wall)).unwrap()
+    }
+
+    /// The fastest Python peer's episodes a CPU-second, if `DREAMLOG_BENCH_PYTHON` has them installed.
+    fn fastest_peer(&self) -> Option<f64> {
+        let mut command = Command::new(std::env::var_os("DREAMLOG_BENCH_PYTHON")?);
+        command.args(["-c", include_str!("peers.py"), "worlds.csv", &self.shape.workers.to_string()]);
+        let rates: BTreeMap<String, f64> =
+            serde_json::from_str(&measure(command.current_dir(self.folder.path())).stdout).unwrap();
+        eprintln!("peers, with {} workers: {rates:.1?}", self.shape.workers);
+        rates.into_values().reduce(f64::max)
+    }
+}
 
 fn main() {
     let filter = std::env::args().skip(1).find(|arg| !arg.starts_with("--")).unwrap_or_default();
     println!(
-        "| Policy | Worlds | Episodes a CPU-second | By hand | Time against the loop | Two cores against one |"
+        "| Policy | Worlds | Episodes a CPU-second | By hand | Time against the loop | Against the fastest peer | Two cores against one |"
     );
-    println!("|---|---|---|---|---|---|");
+    println!("|---|---|---|---|---|---|---|");
     for (width, depth) in [(10, 11), (32, 20)] {
-        let worlds: Vec<_> = (0..200).map(|seed| World::grid(seed, width, depth)).collect();
-        let folder = TempDir::new().unwrap();
-        std::fs::write(folder.path().join("worlds.csv"), worlds::csv(&worlds)).unwrap();
-        measure(dreamlog(folder.path()).args(["import", "worlds.csv", "--task", "bench"]));
-        let shape = Shape { workers: width, budget: width * depth };
+        let bench = Bench::new(200, width, depth);
+        let peer = bench.fastest_peer();
         for case in CASES.iter().filter(|case| format!("{} {width}x{depth}", case.policy).contains(&filter)) {
-            let replay = |threads: &str| {
-                let mut command = dreamlog(folder.path());
-                command.args(["replay", case.policy, "--format", "json", "--threads", threads]);
-                command.args([
-                    "--workers",
-                    &shape.workers.to_string(),
-                    "--budget",
-                    &shape.budget.to_string(),
-                ]);
-                command.args((case.params)(width, depth).iter().flat_map(|param| ["--param", param]));
-                (0..REPEATS)
-                    .map(|_| measure(&mut command))
-                    .min_by(|a: &Cost, b| a.wall.total_cmp(&b.wall))
-                    .unwrap()
-            };
-            let (one, two) = (replay("1"), replay("2"));
+            let (params, repeats) = ((case.params)(width, depth), if width > 10 { 1 } else { REPEATS });
+            let [one, two] = ["1", "2"].map(|threads| {
+                bench.replay(&[case.policy, "--format", "json", "--threads", threads], &params, repeats)
+            });
             let rows: Vec<Value> = serde_json::from_str(&one.stdout).unwrap();
-            let by_hand =
-                (0..REPEATS).map(|_| time_by_hand(case, shape, &rows, &worlds)).fold(f64::MAX, f64::min);
-            let episodes = (rows.len() * worlds.len()) as f64;
-            let (ours, theirs) = (episodes / one.cpu, episodes / by_hand);
-            let (ratio, scaling) = (one.cpu / by_hand, one.wall / two.wall);
+            let by_hand = (0..repeats)
+                .map(|_| time_by_hand(case, bench.shape, &rows, &bench.worlds))
+                .fold(f64::MAX, f64::min);
+            let [ours, theirs] =
+                [one.cpu, by_hand].map(|seconds| (rows.len() * bench.worlds.len()) as f64 / seconds);
+            let (peer, scaling) =
+                (peer.map_or("not run".into(), |peer| format!("{:.0}×", ours / peer)), one.wall / two.wall);
             println!(
-                "| {} | {width} × {depth} | {ours:.0} | {theirs:.0} | {ratio:.1}× | {scaling:.2}× |",
-                case.policy
+                "| {} | {width} × {depth} | {ours:.0} | {theirs:.0} | {:.1}× | {peer} | {scaling:.2}× |",
+                case.policy,
+                theirs / ours
             );
         }
+    }
+    if "scale".contains(&filter) {
+        scale();
     }
     if "laps".contains(&filter) {
         let folder = TempDir::new().unwrap();
@@ -110,6 +170,36 @@ fn main() {
             cost.wall, cost.cpu, cost.peak_mb
         );
     }
+}
+
+/// Large worlds, and many episodes.
+fn scale() {
+    let (small, large) = (Bench::new(200, 10, 11), Bench::new(2, 1000, 50));
+    println!();
+    for policy in ["parallel_refine", "halving"] {
+        let [small, large] = [&small, &large].map(|bench| {
+            let width = format!("width={}", bench.shape.workers * if policy == "halving" { 4 } else { 1 });
+            let cost = bench.replay(
+                &[policy, "--format", "json", "--threads", "1"],
+                &[width, "max_depth=50..549".into()],
+                1,
+            );
+            let rows: Vec<Value> = serde_json::from_str(&cost.stdout).unwrap();
+            1e9 * cost.cpu
+                / (bench.worlds.len() as f64
+                    * rows.iter().map(|row| row["probes"].as_f64().unwrap()).sum::<f64>())
+        });
+        println!(
+            "A probe of {policy}: {small:.0} ns at 110 nodes and {large:.0} ns at 50,000, or {:.1}×",
+            large / small
+        );
+    }
+    let cost = small.replay(
+        &["parallel_refine", "--episodes", "--format", "parquet"],
+        &["max_depth=1..50000".into()],
+        1,
+    );
+    println!("Ten million episodes, written as Parquet: {:.1} s, {:.0} MB", cost.wall, cost.peak_mb);
 }
 
 /// Runs the loop for each of the command's `rows`, and checks its means against them.

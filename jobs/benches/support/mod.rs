@@ -1,5 +1,6 @@
 //! Times whole processes.
 
+use std::io::Read;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -21,7 +22,8 @@ pub fn dreamlog(folder: &std::path::Path) -> Command {
 pub fn measure(command: &mut Command) -> Cost {
     let started = Instant::now();
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let stdout = std::io::read_to_string(child.stdout.take().unwrap()).unwrap();
+    let mut stdout = Vec::new();
+    child.stdout.take().unwrap().read_to_end(&mut stdout).unwrap();
     let mut status = 0;
     // SAFETY: `rusage` is plain numbers, and both pointers outlive the call.
     let usage = unsafe {
@@ -32,5 +34,10 @@ pub fn measure(command: &mut Command) -> Cost {
     assert_eq!(status, 0, "{command:?} failed");
     let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
     let (cpu, wall) = (seconds(usage.ru_utime) + seconds(usage.ru_stime), started.elapsed().as_secs_f64());
-    Cost { cpu, wall, peak_mb: usage.ru_maxrss as f64 / 1024.0, stdout }
+    Cost {
+        cpu,
+        wall,
+        peak_mb: usage.ru_maxrss as f64 / 1024.0,
+        stdout: String::from_utf8_lossy(&stdout).into(),
+    }
 }

@@ -26,6 +26,9 @@ pub async fn best(common: &Common, out: Option<&Path>) -> Result<()> {
         Error::failed(format!("task `{}` has no scored program", task.name))
             .hint("run a lap; an imported CSV holds only scores")
     })?;
+    if best.measurements == 0 && best.blob.is_some() {
+        note("this score has not been measured again, and may be lucky: resume the run to finish its lap");
+    }
     let mut diff = None;
     if let Some((blob, seed)) =
         best.blob.as_ref().zip(state.definition.as_ref().and_then(|task| task.blob.as_ref()))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dreamlog_queries::{Beyond, Detail, Replay, ReplayOptions};
+use dreamlog_queries::{Beyond, Detail, Replay, ReplayOptions, Which};
 use dreamlog_schemas::{LimitOverrides, Result, Seed};
 
 use crate::args::{self, Common, ReplayArgs};
@@ -25,11 +25,13 @@ pub async fn replay(common: &Common, args: ReplayArgs) -> Result<()> {
         args::Beyond::Hide => Beyond::Hide,
         args::Beyond::Borrow => Beyond::Borrow,
     };
+    let one_episode = args.trace && !args.episodes;
     let options = ReplayOptions {
         params: args.param,
         limits: limits.or(task.settings.limits),
         beyond,
         seed: args.seed.map(Seed),
+        worlds: args.world.map_or(if one_episode { Which::Latest } else { Which::All }, Which::Named),
     };
     let replay = Arc::new(Replay::of_task(log.catalog(), &task.name, &policies, &options).await?);
 

@@ -66,6 +66,9 @@ async fn online(common: &Common, seed: Option<u64>, policy: &GivenPolicy) -> Res
     let task = common.task(log.as_deref()).await?;
     task.notes.iter().for_each(|text| note(text));
     let setup = Setup::new(&task, shipped::behind(&task)?, common.threads())?;
+    if setup.lacks_a_description() {
+        note("the agent will not be told what the program is for: set task.description");
+    }
     Ok((driver(common, log, task, seed, policy).await?, setup))
 }
 

@@ -131,9 +131,9 @@ fn llm(task: &Task) -> Result<LlmConfig> {
     let first =
         models.first().ok_or_else(|| Error::usage("the agent has no model").hint("set agent.model"))?;
     let endpoint = Endpoint::new(base_url.as_deref(), &first.name, *api)?;
-    let key = match (api_key_env.as_deref(), task.written_key.as_ref().filter(|key| key.in_use)) {
+    let key = match (api_key_env.as_deref(), &task.written_key) {
         (Some(""), _) => None,
-        (None, Some(written)) => Some(written.text.clone()),
+        (None, Some(written)) => Some(written.clone()),
         (variable, _) => variable.or(endpoint.usual_key_variable()).map(key_in).transpose()?,
     };
     let timeout = Duration::from_secs_f64(timeout.unwrap_or(LLM_SECONDS));

@@ -1,57 +1,71 @@
-//! Which of a task's files decide a score, and their hashes.
+//! What may bear on a task's scores, and its hashes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use dreamlog_runner::sandbox::TaskFiles;
+use dreamlog_runner::{CommandLine, Program};
 use dreamlog_schemas::Digest;
 
 use super::Setup;
 use crate::SETTINGS_FILE;
+use crate::log::program_digest;
+use crate::settings::ProtocolName;
 
 /// Past this much of one entry of the folder, a file counts by its length alone.
 const HASHED_BYTES: u64 = 64 << 20;
 
-const OUTPUT_FOLDERS: [&str; 7] =
-    ["__pycache__", "target", "openevolve_output", "skydiscover_output", "outputs", "logs", "results"];
+/// What may bear on a task's scores.
+#[derive(Debug, Clone, Default)]
+pub struct Fingerprint {
+    /// A hash for each part, by its name.
+    pub parts: BTreeMap<String, Digest>,
+    /// The parts whose edit is always a new version: the seed, the evaluator and the code beside it.
+    pub decisive: BTreeSet<String>,
+    /// The evaluator's files, each with its length and its time when it was hashed.
+    stamps: Vec<(PathBuf, Option<(u64, SystemTime)>)>,
+}
 
-/// Notes, logs, reports and editors' copies.
-const UNSCORED_ENDINGS: [&str; 6] = [".md", ".log", ".out", ".html", "~", ".swp"];
+fn stamp(file: &Path) -> Option<(u64, SystemTime)> {
+    file.metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok()
+}
 
 fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into()
 }
 
-pub(super) fn is_output_folder(name: &str) -> bool {
-    OUTPUT_FOLDERS.contains(&name) || name.starts_with("results_")
+impl Fingerprint {
+    /// A file of the evaluator that has been written since.
+    pub(crate) fn edited_file(&self) -> Option<&Path> {
+        self.stamps.iter().find(|(file, then)| stamp(file) != *then).map(|(file, _)| file.as_path())
+    }
+
+    /// Whether a part of this name is most likely a note, a log or a saved result.
+    pub(crate) fn is_incidental(part: &str) -> bool {
+        [".md", ".log", ".html", "nohup.out", "~"].iter().any(|ending| part.ends_with(ending))
+            || part.split('.').next() == Some("best")
+    }
 }
 
 impl Setup {
-    /// Whether `entry` of the task's folder is where earlier runs wrote. A job may make its own of that name.
-    pub(super) fn is_output(&self, entry: &Path) -> bool {
-        is_output_folder(&name_of(entry))
-            && entry.is_dir()
-            && !self.named_files().iter().any(|named| named.starts_with(entry))
-    }
-
-    /// The files and folders that the evaluator's command names.
+    /// The files that the evaluator's command names, but for its interpreter.
     pub(super) fn named_files(&self) -> Vec<PathBuf> {
-        let words = self.task.settings.task.evaluate.iter().flat_map(|command| command.words());
+        let is_python = self.command.as_ref().is_some_and(|(_, tools)| tools.python.is_some());
+        let words = self
+            .task
+            .settings
+            .task
+            .evaluate
+            .iter()
+            .flat_map(|command| &command.words()[usize::from(is_python)..]);
         words.map(|word| self.base.join(word)).filter(|path| path.is_file()).collect()
     }
 
-    /// A hash for each entry of the task's folder that may bear on a score.
-    pub(super) fn fingerprint(&self, files: &TaskFiles) -> BTreeMap<String, Digest> {
-        let interpreter = self
-            .command
-            .iter()
-            .filter(|(_, tools)| tools.python.is_some())
-            .map(|(command, _)| self.base.join(&command.words()[0]));
-        let interpreter: Vec<_> = interpreter.collect();
-        let named: Vec<_> =
-            self.named_files().into_iter().filter(|file| !interpreter.contains(file)).collect();
+    pub(super) fn fingerprint(&self, files: &TaskFiles, seed: &Program, minimize: bool) -> Fingerprint {
+        let (own, named) = (&self.task.settings.task, self.named_files());
         let mut entries = BTreeMap::<PathBuf, Vec<&PathBuf>>::new();
         for file in &files.files {
             let top = file.strip_prefix(&self.base).ok().and_then(|inside| inside.iter().next());
@@ -60,6 +74,14 @@ impl Setup {
         entries.retain(|entry, _| !self.has_no_bearing(entry));
         entries.extend(named.iter().map(|file| (file.clone(), vec![file])));
         let label = |path: &Path| path.strip_prefix(&self.base).unwrap_or(path).display().to_string();
+        let like_the_evaluator = |entry: &Path| {
+            named.iter().any(|file| file.extension().is_some_and(|kind| Some(kind) == entry.extension()))
+        };
+        let is_code = |entry: &&PathBuf| {
+            named.contains(entry) || (like_the_evaluator(entry) && !Fingerprint::is_incidental(&label(entry)))
+        };
+        let stamps: Vec<_> = entries.keys().filter(is_code).map(|file| (file.clone(), stamp(file))).collect();
+
         let hash = |files: Vec<&PathBuf>| {
             let mut room = HASHED_BYTES;
             let line = |file: &PathBuf| {
@@ -72,9 +94,29 @@ impl Setup {
             };
             Digest::of(files.into_iter().map(line).collect::<String>())
         };
-        entries.into_iter().map(|(entry, files)| (label(&entry), hash(files))).collect()
+        let scoring = (
+            &self.task.settings.builtin,
+            own.evaluate.as_ref().map(CommandLine::words),
+            &own.metric,
+            &own.cascade,
+            minimize,
+        );
+        let always = [
+            ("the seed", program_digest(seed)),
+            ("the settings that decide a score", Digest::of(serde_json::json!(scoring).to_string())),
+        ];
+        let always = always.map(|(part, digest)| (part.to_owned(), digest));
+        let decisive = stamps
+            .iter()
+            .map(|(file, _)| label(file))
+            .chain(always.iter().map(|(part, _)| part.clone()))
+            .collect();
+        let parts =
+            entries.into_iter().map(|(entry, files)| (label(&entry), hash(files))).chain(always).collect();
+        Fingerprint { parts, decisive, stamps }
     }
 
+    /// Whether `entry` of the task's folder is ours or the agent's, or is the seed, which is a part of its own.
     fn has_no_bearing(&self, entry: &Path) -> bool {
         let (name, settings) = (name_of(entry), &self.task.settings);
         let agents = settings
@@ -85,21 +127,16 @@ impl Setup {
             .map(PathBuf::from)
             .chain(settings.agent.prompt.clone());
         let written = settings.sandbox.grants.write.iter().chain(&settings.task.seed).cloned();
-        let is_policy = || {
-            name.ends_with(".sql")
-                && std::fs::read_to_string(entry).is_ok_and(|text| {
-                    text.to_lowercase().contains("from frontier") || text.to_lowercase().contains("from tree")
-                })
+        let is_policy = |text: String| {
+            ["from frontier", "from tree"].iter().any(|clause| text.to_lowercase().contains(clause))
         };
         name == SETTINGS_FILE
             || (name.starts_with("config")
                 && name.ends_with("ml")
-                && settings.task.protocol != crate::settings::ProtocolName::Dreamlog)
-            || name.split(['.', '_']).next() == Some("best")
-            || UNSCORED_ENDINGS.iter().any(|ending| name.ends_with(ending))
+                && settings.task.protocol != ProtocolName::Dreamlog)
             || settings.task.ignore.contains(&name)
             || agents.chain(written).any(|path| self.base.join(path) == entry)
-            || is_policy()
+            || (name.ends_with(".sql") && std::fs::read_to_string(entry).is_ok_and(is_policy))
             || is_our_output(entry)
     }
 }

@@ -4,7 +4,6 @@ mod agent;
 mod fingerprint;
 mod profile;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,12 +11,12 @@ use dreamlog_runner::agents::Endpoint;
 use dreamlog_runner::evaluators::{CommandEvaluator, Protocol, Recipe};
 use dreamlog_runner::sandbox::{TaskFiles, Toolchain};
 use dreamlog_runner::{Agent, CommandLine, Evaluator, Program, Secrets};
-use dreamlog_schemas::{Digest, Error, Result};
+use dreamlog_schemas::{Error, Result};
 
 use self::agent::AgentPlan;
-use crate::log::program_digest;
+pub use self::fingerprint::Fingerprint;
 use crate::settings::ProtocolName;
-use crate::{SETTINGS_FILE, Task};
+use crate::{SETTINGS_FILE, Task, peers};
 
 /// What there is to search for, and who searches.
 #[derive(Clone)]
@@ -30,8 +29,8 @@ pub struct Problem {
     pub agent: Arc<dyn Agent>,
     /// Scores them.
     pub evaluator: Arc<dyn Evaluator>,
-    /// The hashes of what decides a score, by name.
-    pub fingerprint: BTreeMap<String, Digest>,
+    /// What may bear on a score.
+    pub fingerprint: Arc<Fingerprint>,
 }
 
 /// Gives the problem as it stands. It is asked before each lap, since its files may be edited.
@@ -77,6 +76,8 @@ pub struct Setup {
     secrets: Secrets,
     threads: usize,
     made: Option<Problem>,
+    /// What was hidden from that problem's jobs.
+    private: Vec<PathBuf>,
 }
 
 impl Setup {
@@ -105,9 +106,26 @@ impl Setup {
         let usual =
             Endpoint::key_variables().chain(["CODEX_API_KEY"]).filter_map(|name| std::env::var(name).ok());
         let secrets = Secrets::new(
-            usual.chain(agent.key().cloned()).chain(task.written_key.iter().map(|key| key.text.clone())),
+            usual.chain(agent.key().cloned()).chain(peers::written_keys(task.folder.as_deref())),
         );
-        Ok(Self { task: task.clone(), base, shipped, agent, command, secrets, threads, made: None })
+        Ok(Self {
+            task: task.clone(),
+            base,
+            shipped,
+            agent,
+            command,
+            secrets,
+            threads,
+            made: None,
+            private: Vec::new(),
+        })
+    }
+
+    /// Whether a paid agent would be told nothing of the task.
+    pub fn lacks_a_description(&self) -> bool {
+        self.shipped.is_none()
+            && self.task.settings.task.description.is_none()
+            && self.task.settings.agent.prompt.is_none()
     }
 
     /// Ends the processes that its problem has started.
@@ -165,20 +183,12 @@ impl Setup {
                 ProtocolName::Shinka => (Protocol::Shinka, command),
             },
         };
-        let entries = self
-            .task
-            .folder
-            .iter()
-            .flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten());
         let recipe = Recipe {
             command: command.clone(),
             protocol,
             metric: own.metric.clone().unwrap_or("score".into()),
             folder: self.base.clone(),
-            visible: entries
-                .map(|entry| entry.path())
-                .filter(|path| !files.private.contains(path) && !self.is_output(path))
-                .collect(),
+            private: self.task.folder.is_some().then(|| files.private.clone()),
             seed: self.seed_path(),
             python: tools.python.clone(),
             warm: own.warm,
@@ -198,22 +208,17 @@ impl Source for Setup {
         let (seed, own) = (self.seed()?, &self.task.settings.task);
         let minimize = own.minimize.unwrap_or(self.shipped.as_ref().is_some_and(|shipped| shipped.minimize));
         let files = self.task.folder.as_ref().map(|folder| self.survey(folder)).unwrap_or_default();
-        let mut fingerprint = self.fingerprint(&files);
-        fingerprint.insert("the seed".into(), program_digest(&seed));
-        let scoring = (
-            &self.task.settings.builtin,
-            own.evaluate.as_ref().map(CommandLine::words),
-            &own.metric,
-            &own.cascade,
-            minimize,
-        );
-        fingerprint.insert(
-            "the settings that decide a score".into(),
-            Digest::of(serde_json::json!(scoring).to_string()),
-        );
-        if let Some(problem) = self.made.as_ref().filter(|problem| problem.fingerprint == fingerprint) {
-            return Ok(problem.clone());
+        let fingerprint = Arc::new(self.fingerprint(&files, &seed, minimize));
+        // What is hidden is fixed when a sandbox starts, so a new private file needs a new one.
+        if let Some(made) = self
+            .made
+            .as_mut()
+            .filter(|made| made.fingerprint.parts == fingerprint.parts && self.private == files.private)
+        {
+            made.fingerprint = fingerprint;
+            return Ok(made.clone());
         }
+        self.private.clone_from(&files.private);
         let (agent, evaluator) =
             (self.make_agent(&seed, minimize, &files, store)?, self.evaluator(&files, store)?);
         Ok(self.made.insert(Problem { seed, minimize, agent, evaluator, fingerprint }).clone())

@@ -7,7 +7,6 @@ use dreamlog_runner::sandbox::{Access, Limits, Profile, TaskFiles, Toolchain, ma
 use dreamlog_schemas::{Error, Result};
 
 use super::Setup;
-use super::fingerprint::is_output_folder;
 use crate::settings::Grants;
 
 const MB: u64 = 1 << 20;
@@ -17,7 +16,7 @@ const LEAST_MEMORY: u64 = 4096 * MB;
 
 impl Setup {
     pub(super) fn survey(&self, folder: &Path) -> TaskFiles {
-        TaskFiles::survey(folder, &self.secrets, is_output_folder)
+        TaskFiles::survey(folder, &self.secrets)
     }
 
     pub(super) fn evaluator_profile(
@@ -93,7 +92,14 @@ impl Setup {
             output: (u64::from(sandbox.output_mb) * MB) as usize,
             file_size: u64::from(sandbox.file_mb) * MB,
         };
-        Ok(Profile { confined: sandbox.confined, access, network: false, env, limits })
+        Ok(Profile {
+            confined: sandbox.confined,
+            access,
+            network: false,
+            env,
+            scripts: Default::default(),
+            limits,
+        })
     }
 
     fn granted(&self, paths: &[PathBuf], section: &str, key: &str) -> Result<Vec<PathBuf>> {

@@ -33,6 +33,8 @@ pub(super) struct Workshop {
     pub patience: Duration,
     /// Whether the agent's server has ever been reached.
     pub reached: AtomicBool,
+    /// Whether any call of this lap has been answered.
+    pub answered: AtomicBool,
     pub earlier: Arc<[(f64, Program)]>,
     pub steps: Mutex<HashMap<u32, Arc<Step>>>,
 }
@@ -92,8 +94,26 @@ impl Workshop {
             None => Vec::new(),
         };
         self.recorder.record(measurements.into_iter().chain([Body::Node(node.clone())])).await?;
-        node.outcome.score().into_iter().for_each(|score| self.ledger.note_score(score));
+        self.check_target(&node).await?;
         Ok(node)
+    }
+
+    /// Stops the run if `node` meets the target, and does so again when it is measured afresh.
+    pub async fn check_target(&self, node: &Node) -> Result<()> {
+        let score = node.outcome.score().filter(|score| self.ledger.meets_target(*score));
+        if let Some(blob) = node.blob.as_ref().filter(|_| score.is_some()) {
+            let (measurements, fresh) = self.measure_again(node, blob).await?;
+            self.recorder.record(measurements).await?;
+            fresh.into_iter().for_each(|score| self.ledger.note_score(score));
+        }
+        Ok(())
+    }
+
+    async fn measure_again(&self, node: &Node, blob: &Digest) -> Result<(Vec<Body>, Option<f64>)> {
+        let program = self.recorder.log.program(blob).await?;
+        self.bench
+            .again(&program, (&node.world, node.node, blob), Reason::Confirm, node.outcome.score())
+            .await
     }
 
     async fn request(&self, brief: &Brief) -> Result<Request> {
@@ -136,12 +156,8 @@ impl Workshop {
         let mut ranked: Vec<_> = scored.collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.node.cmp(&b.1.node)));
         let mut events = Vec::new();
-        for (score, node, blob) in ranked.into_iter().take(MOST_TRIED) {
-            let program = self.recorder.log.program(blob).await?;
-            let (measurements, fresh) = self
-                .bench
-                .again(&program, (&node.world, node.node, blob), Reason::Confirm, Some(score))
-                .await?;
+        for (_, node, blob) in ranked.into_iter().take(MOST_TRIED) {
+            let (measurements, fresh) = self.measure_again(node, blob).await?;
             events.extend(measurements);
             if fresh.is_some() {
                 return Ok((events, fresh));

@@ -3,26 +3,12 @@
 
 use dreamlog_queries::{Candidate, LiveEpisode};
 use dreamlog_runner::Program;
-use dreamlog_schemas::event::{self, Author, Lap, Node, Reason};
+use dreamlog_schemas::event::{self, Author, Lap, Node};
 use dreamlog_schemas::{Body, Error, Limits, Outcome, Result};
-use futures::future::try_join_all;
 
 use super::measure::Bench;
 use super::{Driver, Progress, Recorder, TaskState};
-use crate::{Best, Problem, Start};
-
-/// How many programs are scored again when the task changes.
-const RESCORED: usize = 10;
-
-/// The parts of the task that differ from its logged version. One that is new does not count: until
-/// another changes, nothing can have begun to use it.
-pub(super) fn changed_parts<'a>(state: &'a TaskState, problem: &Problem) -> Vec<&'a str> {
-    let logged = state.definition.iter().flat_map(|task| &task.fingerprint);
-    logged
-        .filter(|(part, digest)| problem.fingerprint.get(*part) != Some(digest))
-        .map(|(part, _)| part.as_str())
-        .collect()
-}
+use crate::{Best, Start};
 
 /// Fails unless the program that a lap starts from has a score.
 pub(super) fn expect_a_score(outcome: &Outcome, program: &str) -> Result<()> {
@@ -33,31 +19,40 @@ pub(super) fn expect_a_score(outcome: &Outcome, program: &str) -> Result<()> {
 }
 
 impl Driver {
-    /// Begins the next lap, or the open one again if the task has changed under it.
-    pub(super) async fn begin_lap(&self, state: &TaskState, bench: &Bench) -> Result<()> {
-        let (problem, run_seed) = (&bench.problem, self.run_seed(state));
-        let (number, changed) = (state.finished_laps + 1, changed_parts(state, problem));
+    /// Begins the next lap, or the open one again, whose `unevaluated` programs are then scored. `changed`
+    /// parts of the task make a new version.
+    pub(super) async fn begin_lap(
+        &self,
+        state: &TaskState,
+        bench: &Bench,
+        changed: &[&str],
+        mut unevaluated: Vec<Best>,
+    ) -> Result<()> {
+        let (problem, run_seed, number) = (&bench.problem, self.run_seed(state), state.finished_laps + 1);
         let version = state.version + u32::from(!changed.is_empty());
         let mut names = (1..)
             .map(|copy| if copy == 1 { format!("lap-{number}") } else { format!("lap-{number}.{copy}") });
         let world = names.find(|name| !state.world_names.contains(name)).unwrap_or_default();
 
-        let logged = state.definition.as_ref().filter(|task| changed.is_empty() && task.blob.is_some());
+        let seed_is_proven =
+            changed.is_empty() && state.definition.as_ref().is_some_and(|task| task.blob.is_some());
         let starts_from_best =
             self.task.settings.start.map_or(!problem.agent.is_free(), |start| start == Start::Best);
         let mut start = None;
-        if logged.is_none() {
+        if !seed_is_proven {
             start = Some(self.root(bench, &world, None).await?);
         }
-        let (mut events, mut best) = (Vec::new(), None);
-        if !changed.is_empty() {
-            (self.progress)(Progress::Changed { version, parts: &changed });
-            (events, best) = self.rescore(state, bench).await?;
-        } else if starts_from_best {
+        let mut best = None;
+        if changed.is_empty() && starts_from_best {
             best = Best::programs(Best::all(self.log.catalog(), &self.task.name).await?, 1)
                 .pop()
                 .map(|(_, best)| best);
+        } else if !changed.is_empty() {
+            (self.progress)(Progress::Changed { version, parts: changed });
+            unevaluated.extend(self.worth_rescoring(state).await?);
         }
+        let (mut events, rescored) = self.rescore(unevaluated, bench).await?;
+        let best = best.into_iter().chain(rescored).reduce(Best::better);
         // An edited seed may be better than all that came before it.
         let beats_the_seed =
             |best: &Best| start.as_ref().is_none_or(|(seed, _)| Some(best.score) > seed.outcome.score());
@@ -85,7 +80,7 @@ impl Driver {
             minimize: problem.minimize,
             folder: self.task.folder.as_ref().map(|folder| folder.display().to_string()),
             blob: Some(self.log.put_program(&problem.seed).await?),
-            fingerprint: logged.map_or(&problem.fingerprint, |task| &task.fingerprint).clone(),
+            fingerprint: problem.fingerprint.parts.clone(),
         };
         let definition =
             Some(definition).filter(|new| Some(new) != state.definition.as_ref()).map(Body::Task);
@@ -113,40 +108,6 @@ impl Driver {
             expect_a_score(&root.outcome, "the seed")?;
         }
         Ok((root, measurements))
-    }
-
-    /// Scores the old version's best programs under the new one. Returns the events, and the best now.
-    async fn rescore(&self, state: &TaskState, bench: &Bench) -> Result<(Vec<Body>, Option<Best>)> {
-        let sql = format!(
-            "WITH scored AS (
-                SELECT world, node, blob, score FROM bests WHERE task = $1 AND version = {version}
-                UNION ALL SELECT world, node, blob, score FROM nodes WHERE task = $1 AND version = {version} AND status = 'ok'
-            )
-            SELECT *, 0 AS measurements FROM (
-                SELECT DISTINCT ON (blob) * FROM scored WHERE blob IS NOT NULL ORDER BY blob, score DESC, length(world), world, node
-            ) ORDER BY score DESC, length(world), world, node LIMIT {RESCORED}",
-            version = state.version
-        );
-        let programs = Best::programs(self.log.catalog().records(&sql, &[&self.task.name]).await?, RESCORED);
-        let rescored = try_join_all(programs.into_iter().map(|(blob, best)| async move {
-            let (events, fresh) = bench
-                .again(
-                    &self.log.program(&blob).await?,
-                    (&best.world, best.node, &blob),
-                    Reason::Rescore,
-                    None,
-                )
-                .await?;
-            Ok::<_, Error>((events, fresh.map(|score| Best { score, ..best })))
-        }));
-        let (events, bests): (Vec<_>, Vec<_>) = rescored.await?.into_iter().unzip();
-        Ok((
-            events.concat(),
-            bests
-                .into_iter()
-                .flatten()
-                .reduce(|first, next| if next.score > first.score { next } else { first }),
-        ))
     }
 
     async fn next_policy(&self, state: &TaskState) -> Result<Candidate> {

@@ -29,31 +29,41 @@ impl Workshop {
         calls: &mut Vec<Call>,
     ) -> Result<Option<Program>, Halt> {
         let order = self.problem.agent.order(request)?;
-        let (mut waited, mut tries) = (Duration::ZERO, 0);
+        let (mut waited, mut tries, mut limited_tries, mut outage) = (Duration::ZERO, 0u32, 0, None);
         loop {
-            let (call, answer) = self.call(request, &order).await?;
+            // Unanswered calls that use up a cap are a failure, and not a run that has spent its money.
+            let (call, answer) =
+                self.call(request, &order).await.map_err(|halt| match (halt, outage.take()) {
+                    (Halt::Capped(reason), Some(error)) if !self.answered.load(Ordering::Relaxed) => {
+                        Halt::Failed(Error::at(error, reason))
+                    }
+                    (halt, _) => halt,
+                })?;
             calls.push(call);
             let Outage { error, tries: most, wait, reached, .. } = match answer {
                 Answer::Program(program) => return Ok(Some(program)),
                 Answer::Unusable(..) => return Ok(None),
                 Answer::Unanswered(outage) => outage,
             };
-            tries += 1;
+            (tries, limited_tries) = (tries + 1, limited_tries + u32::from(most.is_some()));
             // Each attempt waits a little differently, so that they do not all come back at once.
             let backoff = FIRST_WAIT.saturating_mul(1 << (tries - 1).min(16)).min(LONGEST_WAIT);
             let jitter = 0.25 * request.seed.at(tries.into()).unit();
             let wait =
                 wait.map_or(backoff, |asked| asked.max(backoff / 4)).saturating_add(backoff.mul_f64(jitter));
-            let known = self.reached.fetch_or(reached, Ordering::Relaxed) || reached;
+            let known = self.reached.fetch_or(reached, Ordering::Relaxed)
+                || reached
+                || self.answered.load(Ordering::Relaxed);
             let patience = if known { self.patience } else { self.patience.min(PATIENCE_WITH_A_STRANGER) };
             waited = waited.saturating_add(wait);
-            if most.is_some_and(|most| tries >= most) || waited > patience {
+            if most.is_some_and(|most| limited_tries >= most) || waited > patience {
                 let hint = error.hint.iter().map(|hint| format!("{hint}; ")).collect::<String>()
                     + "the same command then resumes";
                 return Err(Halt::Failed(Error { hint: Some(hint), ..error }));
             }
             (self.progress)(Progress::Waiting { error: &error, wait });
             self.interrupt.guard(tokio::time::timeout(wait, self.ledger.until_halted())).await?.ok();
+            outage = Some(error);
         }
     }
 
@@ -86,6 +96,13 @@ impl Workshop {
                 return Err(interrupted.into());
             }
         };
+        let answer = match answer {
+            // Other prompts are answered, so asking again would stop every resume at this one.
+            Answer::Unanswered(outage) if outage.of_this_prompt && self.answered.load(Ordering::Relaxed) => {
+                Answer::Unusable("refused", outage.error.message)
+            }
+            answer => answer,
+        };
         let seconds = Some(log.clock().now().saturating_sub(started).as_secs_f64());
         let program = OptionFuture::from(if let Answer::Program(program) = &answer {
             Some(log.put_program(program))
@@ -117,7 +134,7 @@ impl Workshop {
                 Call { status: CallStatus::Error, error: Some(outage.error.message.clone()), ..answered }
             }
         };
-        self.reached
+        self.answered
             .fetch_or(matches!(call.status, CallStatus::Ok | CallStatus::Unusable), Ordering::Relaxed);
         reservation.usd = call.usage.usd.unwrap_or(0.0);
         self.recorder.record([Body::Call(call.clone())]).await?;

@@ -13,7 +13,7 @@ use dreamlog_schemas::{Body, Error, Limits, Outcome, Result};
 use tokio::task::JoinSet;
 
 use super::attempt::Workshop;
-use super::begin::{changed_parts, expect_a_score};
+use super::begin::expect_a_score;
 use super::halt::Halt;
 use super::ledger::Ledger;
 use super::measure::Bench;
@@ -46,30 +46,33 @@ impl Driver {
             interrupt: self.options.interrupt.clone(),
         };
         let mut record = self.open_record(&state).await?;
-        let changed = !changed_parts(&state, &problem).is_empty();
-        let ledger = Ledger::load(catalog, task, settings.caps, problem.minimize, changed).await?;
-        let resumed = state.deploying && !changed;
+        let changed = self.changed_parts(&state, &bench).await?;
+        let ledger =
+            Ledger::load(catalog, task, settings.caps, problem.minimize, !changed.is_empty()).await?;
+        let attempts_left =
+            |lap: &Lap, record: &Record| u64::from(lap.limits.budget) + 1 - record.nodes.len() as u64;
+        // A lap keeps its limits, or it could not be replayed. Under a smaller budget it begins again.
+        let affordable = |lap: &Lap| {
+            settings.limits.budget.is_none_or(|budget| attempts_left(lap, &record) <= budget.into())
+        };
+        let resumed =
+            state.deploying && changed.is_empty() && state.latest_lap.as_ref().is_some_and(affordable);
         if resumed && !problem.agent.is_free() {
             expect_a_score(&bench.once(&problem.seed).await?.outcome, "the seed")?;
         } else if !resumed {
             if let Some(Halt::Capped(reason)) = ledger.halted() {
                 return Ok(Ending::Capped(reason));
             }
-            self.begin_lap(&state, &bench).await?;
+            self.begin_lap(&state, &bench, &changed, record.unevaluated()).await?;
             state = self.state().await?;
             record = self.open_record(&state).await?;
-            record.best.into_iter().for_each(|score| ledger.note_score(score));
         }
         let lap = state.latest_lap.as_ref().ok_or_else(|| Error::failed("the open lap is not in the log"))?;
         if let Some(laps) = quote.filter(|_| !problem.agent.is_free()) {
             let later = u64::from(laps.saturating_sub(state.lap))
                 * u64::from(settings.limits.over(Limits::default())?.budget);
             let (calls, usd) = ledger.left();
-            (self.progress)(Progress::Quoted {
-                attempts: later + u64::from(lap.limits.budget) + 1 - record.nodes.len() as u64,
-                calls,
-                usd,
-            });
+            (self.progress)(Progress::Quoted { attempts: later + attempts_left(lap, &record), calls, usd });
         }
         (self.progress)(Progress::Deploying {
             lap: state.lap,
@@ -92,8 +95,12 @@ impl Driver {
             progress: self.progress.clone(),
             patience: Duration::from_secs_f64(settings.agent.patience),
             reached: (state.lap > 1 && quote.is_none()).into(),
+            answered: record.nodes.values().any(|node| node.node > 0 && node.blob.is_some()).into(),
             steps: Default::default(),
         };
+        if !resumed {
+            workshop.check_target(record.node(0)?).await?;
+        }
         Deployment {
             workshop: Arc::new(workshop),
             lap,

@@ -54,9 +54,11 @@ impl Ledger {
         let books = watch::Sender::new(catalog.records(sql, &[task]).await?.pop().unwrap_or_default());
         let ledger = Self { caps, minimize, books };
         if caps.target.is_some() && !changed {
-            Best::programs(Best::all(catalog, task).await?, 1)
+            Best::all(catalog, task)
+                .await?
                 .iter()
-                .for_each(|(_, best)| ledger.note_score(best.score));
+                .filter(|best| best.measurements > 0)
+                .for_each(|best| ledger.note_score(best.score));
         }
         Ok(ledger)
     }
@@ -89,11 +91,14 @@ impl Ledger {
         self.books.subscribe().wait_for(|books| books.halt.is_some()).await.ok();
     }
 
-    /// Halts if `score`, as stored, meets the target.
+    /// Whether `score`, as stored, meets the target.
+    pub fn meets_target(&self, score: f64) -> bool {
+        self.caps.target.is_some_and(|target| score >= if self.minimize { -target } else { target })
+    }
+
+    /// Halts if `score`, which is a fresh one, meets the target.
     pub fn note_score(&self, score: f64) {
-        if let Some(target) =
-            self.caps.target.filter(|&target| score >= if self.minimize { -target } else { target })
-        {
+        if let Some(target) = self.caps.target.filter(|_| self.meets_target(score)) {
             self.halt(Halt::Capped(format!("a score has reached limits.target = {target}")));
         }
     }

@@ -2,7 +2,7 @@
 
 use dreamlog_runner::{Evaluation, Program};
 use dreamlog_schemas::event::{Measurement, Node, Reason};
-use dreamlog_schemas::{Body, Digest, Outcome, Result};
+use dreamlog_schemas::{Body, Digest, Error, Outcome, Result};
 
 use super::halt::Interrupt;
 use crate::Problem;
@@ -24,6 +24,11 @@ impl Bench {
     /// One evaluation, with its score as the log stores it: finite, and higher is better.
     pub async fn once(&self, program: &Program) -> Result<Evaluation> {
         let evaluation = self.interrupt.guard(self.problem.evaluator.evaluate(program)).await??;
+        // What an evaluator says while it is being edited belongs to no version.
+        if let Some(file) = self.problem.fingerprint.edited_file() {
+            let hint = "finish the edit, then run the same command; the replies that were paid for are kept";
+            return Err(Error::failed(format!("{} was edited during the lap", file.display())).hint(hint));
+        }
         Ok(Evaluation { outcome: evaluation.outcome.oriented(self.problem.minimize), ..evaluation })
     }
 

@@ -14,6 +14,7 @@ mod revisions;
 mod search;
 mod select;
 mod state;
+mod versions;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,6 +34,8 @@ pub enum Progress<'a> {
     Quoted { attempts: u64, calls: Option<u64>, usd: Option<f64> },
     /// These parts of the task have changed, so it has a new version.
     Changed { version: u32, parts: &'a [&'a str] },
+    /// There is no lap to run, but these parts of the task were edited since its scores.
+    Outdated { parts: &'a [&'a str] },
     /// A lap's deploy stage begins, or goes on from an earlier process.
     Deploying { lap: u32, policy: &'a str, budget: u32, resumed: bool },
     /// One more attempt has an outcome.
@@ -108,7 +111,13 @@ impl Driver {
             let stage =
                 if self.options.fixed && !state.lap_is_open() { Stage::Deploy } else { state.next_stage() };
             let ending = match stage {
-                _ if state.finished_laps >= laps => return Ok(Ending::Done),
+                _ if state.finished_laps >= laps => {
+                    let problem = source.problem(self.log.store().folder())?;
+                    if let parts @ [_, ..] = &self.edits(&state, &problem.fingerprint)?.0[..] {
+                        (self.progress)(Progress::Outdated { parts });
+                    }
+                    return Ok(Ending::Done);
+                }
                 Stage::Deploy => self.deploy_quoting(source, quote.take()).await?,
                 Stage::Dream if !self.options.fixed => self.dream().await?,
                 Stage::Dream | Stage::Select => self.select().await?,

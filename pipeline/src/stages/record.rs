@@ -6,6 +6,8 @@ use dreamlog_queries::Catalog;
 use dreamlog_schemas::event::{Call, CallStatus, Intent, Node, Pick, Usage};
 use dreamlog_schemas::{Body, Error, Result};
 
+use crate::Best;
+
 #[derive(Default)]
 pub(super) struct Record {
     pub rounds: BTreeMap<u32, Vec<Pick>>,
@@ -54,6 +56,21 @@ impl Record {
             .values()
             .map(|intent| Body::Call(lost(intent, "the process ended before the reply was logged")))
             .collect()
+    }
+
+    /// The programs that were paid for and never evaluated.
+    pub fn unevaluated(&self) -> Vec<Best> {
+        let replies = self.calls.values().flatten().filter(|call| call.blob.is_some());
+        let mut programs: Vec<_> = replies
+            .map(|Call { purpose, blob, .. }| Best {
+                world: purpose.world.clone(),
+                node: purpose.node,
+                blob: blob.clone(),
+                ..Best::default()
+            })
+            .collect();
+        programs.sort_by_key(|program| program.node);
+        programs
     }
 
     pub fn node(&self, number: u32) -> Result<&Node> {

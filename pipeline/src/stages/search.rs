@@ -6,10 +6,10 @@ use dreamlog_queries::{Candidate, Param, Value, library};
 use dreamlog_schemas::{Result, Seed};
 use rand::Rng;
 
-/// The incumbent first, then each shipped policy as it stands, then `draws` random settings of them
+/// The incumbent first, then each searched policy as it stands, then `draws` random settings of them
 /// and of the incumbent's own policy. No two are the same.
 pub(super) fn candidates(incumbent: &Candidate, draws: u32, seed: Seed) -> Result<Vec<Candidate>> {
-    let mut families = library::all()?;
+    let mut families = library::searched()?;
     let mut candidates: Vec<_> =
         [incumbent.clone()].into_iter().chain(families.iter().map(Candidate::with_defaults)).collect();
     if !families.iter().any(|family| family.same_but_for_defaults(incumbent.policy())) {

@@ -1,14 +1,17 @@
 //! The top of a compiled policy: checks the query's result, and takes each episode's picks from it.
 
+use std::sync::Arc;
+
 use arrow::array::{Array, AsArray, Int64Array};
 use arrow::datatypes::Int64Type;
 use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr};
 use dreamlog_schemas::Error;
 
-use super::arrange::{Bounds, Keys};
-use super::lower::{Lowering, none_of, sort_keys};
-use super::rows::{Block, Operator};
+use super::block::Block;
+use super::derived::Needs;
+use super::plan::{Bounds, Keys, Lowering, Operator, Scope, is_revealed_node};
+use super::rows::filled;
 use super::{Episode, Facts};
 use crate::errors::{carry, query_error};
 
@@ -23,13 +26,22 @@ pub(crate) struct Shape {
     pub fetch: Option<Box<Expr>>,
 }
 
-#[derive(Debug)]
 pub(crate) struct Answer {
-    input: Box<dyn Operator>,
+    input: Operator,
     has_copies: bool,
+    /// Whether a row could name a node that is not revealed, or have bad `copies`.
+    can_be_wrong: bool,
     keys: Keys,
     bounds: Option<Bounds>,
-    reads: Lowering,
+    needs: Needs,
+    /// Whether it reads all the revealed nodes, and not just the leaves.
+    pub reads_tree: bool,
+}
+
+impl std::fmt::Debug for Answer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Answer").field("needs", &self.needs).finish_non_exhaustive()
+    }
 }
 
 /// The nodes that each episode of a block extends in one round.
@@ -42,98 +54,134 @@ pub(crate) struct Picks {
 }
 
 impl Picks {
+    #[inline]
     pub fn of(&self, episode: usize) -> &[u32] {
-        &self.nodes[episode.checked_sub(1).map_or(0, |previous| self.ends[previous])..self.ends[episode]]
+        &self.nodes[self.ends[episode]..self.ends[episode + 1]]
     }
 }
 
 impl Answer {
     pub fn lower(shape: &Shape) -> Result<Self> {
         let Shape { plan, has_copies, order, skip, fetch } = shape;
-        let outputs = 1 + usize::from(*has_copies);
-        let mut read = none_of(plan);
-        read[..outputs].fill(true);
+        let (outputs, mut lowering, mut scope) =
+            (1 + usize::from(*has_copies), Lowering::default(), Scope::of(plan));
+        scope.read[..outputs].fill(true);
         let key = |(column, (descending, nulls_first)): (_, (bool, bool))| {
             SortExpr::new(Expr::Column(column), !descending, nulls_first)
         };
         let keys: Vec<_> =
             plan.schema().columns().into_iter().skip(outputs).zip(order.iter().copied()).map(key).collect();
-        let keys = sort_keys(&keys, plan, &mut read)?;
-        let limited = skip.is_some() || fetch.is_some();
-        let bounds = limited.then(|| Bounds::new(skip.as_deref(), fetch.as_deref())).transpose()?;
-        let mut reads = Lowering::default();
-        Ok(Self { input: reads.lower(plan, read)?, has_copies: *has_copies, keys, bounds, reads })
+        let keys = lowering.keys(&[], &keys, plan, &mut scope)?;
+        let bounds = (skip.is_some() || fetch.is_some())
+            .then(|| lowering.bounds(skip.as_deref(), fetch.as_deref()))
+            .transpose()?;
+        let (input, can_be_wrong) =
+            (lowering.lower(plan, scope.read)?, *has_copies || !is_revealed_node(plan));
+        Ok(Self {
+            input,
+            has_copies: *has_copies,
+            can_be_wrong,
+            keys,
+            bounds,
+            needs: lowering.needs,
+            reads_tree: lowering.reads_tree,
+        })
     }
 
-    /// Whether it reads all the revealed nodes, and not just the leaves.
-    pub fn reads_tree(&self) -> bool {
-        self.reads.reads_tree
-    }
-
-    /// Runs the policy once on each of `episodes`.
+    /// Runs the policy once on each of `episodes`. Once it fails for one, it is not run for the later ones
+    /// of the same candidate, which get the same error.
     pub fn decide(&self, episodes: &mut [Episode], facts: &Facts, picks: &mut Picks) {
-        if self.reads.reads_peer_rank {
-            episodes.iter_mut().for_each(Episode::rank_peers);
-        }
-        if self.reads.reads_spent_usd {
-            episodes.iter_mut().for_each(|episode| episode.add_up_costs(facts));
-        }
+        episodes.iter_mut().for_each(|episode| episode.derive(self.needs, facts));
         picks.nodes.clear();
         picks.ends.clear();
+        picks.ends.push(0);
         picks.failures.clear();
-        self.decide_apart(Block { episodes, facts }, picks);
+        self.decide_apart(episodes, episodes.len(), facts, picks);
     }
 
-    /// After an error, halves the block until only the episodes that fail on their own are left.
-    fn decide_apart(&self, block: Block, picks: &mut Picks) {
-        let (nodes, episodes) = (picks.nodes.len(), picks.ends.len());
-        let Err(error) = self.decide_together(block, picks) else { return };
+    /// Decides the next `count` episodes. After an error, halves them until those that fail alone are found.
+    fn decide_apart(&self, all: &[Episode], count: usize, facts: &Facts, picks: &mut Picks) {
+        let (nodes, first) = (picks.nodes.len(), picks.ends.len() - 1);
+        let doomed =
+            picks.failures.last().filter(|(failed, _)| Arc::ptr_eq(&all[*failed].params, &all[first].params));
+        let error = match doomed.map(|(_, error)| error.clone()) {
+            Some(error) => error,
+            None => match self.decide_together(Block::new(&all[first..first + count], facts), picks) {
+                Ok(()) => return,
+                Err(error) => query_error(error),
+            },
+        };
         picks.nodes.truncate(nodes);
-        picks.ends.truncate(episodes);
-        if block.episodes.len() > 1 {
-            let (left, right) = block.episodes.split_at(block.episodes.len() / 2);
-            self.decide_apart(Block { episodes: left, ..block }, picks);
-            self.decide_apart(Block { episodes: right, ..block }, picks);
+        picks.ends.truncate(first + 1);
+        if count > 1 {
+            self.decide_apart(all, count / 2, facts, picks);
+            self.decide_apart(all, count - count / 2, facts, picks);
         } else {
-            picks.failures.push((episodes, query_error(error)));
+            picks.failures.push((first, error));
             picks.ends.push(nodes);
         }
     }
 
     fn decide_together(&self, block: Block, picks: &mut Picks) -> Result<()> {
-        let rows = self.input.run(block)?;
-        let nodes = rows.column(0)?.as_primitive::<Int64Type>();
-        let copies = self
-            .has_copies
-            .then(|| rows.column(1))
-            .transpose()?
-            .map(|copies| copies.as_primitive::<Int64Type>());
-        let (selected, segments) = match &self.bounds {
-            Some(bounds) => self.keys.select(&rows, block, bounds.places(block)?.into_iter())?,
-            None => {
-                // A row with no copies takes no seat, so any row may be reached.
-                let reach =
-                    |episode: &Episode| if self.has_copies { usize::MAX } else { episode.seats() as usize };
-                self.keys.select(&rows, block, block.episodes.iter().map(|episode| 0..reach(episode)))?
-            }
+        let rows = (self.input)(block)?;
+        let column = |index| -> Result<_> {
+            Ok(filled(rows.column(index)?, rows.len())?.as_primitive::<Int64Type>().clone())
         };
-        for ((episode, all), chosen) in block.episodes.iter().zip(rows.segments.iter()).zip(segments.iter()) {
-            let chosen = selected[chosen].iter().map(|&row| row as usize);
-            match self.bounds {
-                Some(_) => check(episode, nodes, copies, chosen.clone())?,
-                None => check(episode, nodes, copies, all)?,
-            }
-            let (node, seats) = (|row| nodes.values()[row] as u32, episode.seats() as usize);
+        let (nodes, copies) = (column(0)?, self.has_copies.then(|| column(1)).transpose()?);
+        let (values, copies) = (nodes.values(), copies.as_ref());
+        let mut take = |episode: &Episode, chosen: &[u32]| {
+            let (node, seats) = (|&row: &u32| values[row as usize] as u32, episode.seats() as usize);
             match copies {
-                None => picks.nodes.extend(chosen.take(seats).map(node)),
+                None => picks.nodes.extend(chosen[..seats.min(chosen.len())].iter().map(node)),
                 Some(copies) => {
-                    let repeated =
-                        chosen.flat_map(|row| std::iter::repeat_n(node(row), copies.value(row) as usize));
+                    let repeated = chosen
+                        .iter()
+                        .flat_map(|row| std::iter::repeat_n(node(row), copies.value(*row as usize) as usize));
                     picks.nodes.extend(repeated.take(seats));
                 }
             }
             picks.ends.push(picks.nodes.len());
+        };
+        if let Some(bounds) = &self.bounds {
+            let (selected, segments) = self.keys.select(&rows, block, bounds.places(block)?.into_iter())?;
+            for (episode, chosen) in block.episodes.iter().zip(segments.iter()) {
+                check(episode, &nodes, copies, selected[chosen.clone()].iter().map(|&row| row as usize))?;
+                take(episode, &selected[chosen]);
+            }
+            return Ok(());
         }
+        if self.can_be_wrong {
+            block
+                .episodes
+                .iter()
+                .zip(rows.segments.iter())
+                .try_for_each(|(episode, rows)| check(episode, &nodes, copies, rows))?;
+        }
+        if self.keys.is_empty() && copies.is_none() {
+            for (episode, rows) in block.episodes.iter().zip(rows.segments.iter()) {
+                picks
+                    .nodes
+                    .extend(values[rows].iter().take(episode.seats() as usize).map(|&node| node as u32));
+                picks.ends.push(picks.nodes.len());
+            }
+            return Ok(());
+        }
+        // A row with no copies takes no seat, so more rows than seats may be reached.
+        let idle = |rows: std::ops::Range<usize>| {
+            copies
+                .map_or(0, |copies| copies.values()[rows].iter().filter(|&&count: &&i64| count == 0).count())
+        };
+        let reach = block
+            .episodes
+            .iter()
+            .zip(rows.segments.iter())
+            .map(|(episode, rows)| 0..episode.seats() as usize + idle(rows));
+        let (selected, segments) = self.keys.select(&rows, block, reach)?;
+        block
+            .episodes
+            .iter()
+            .zip(segments.iter())
+            .for_each(|(episode, chosen)| take(episode, &selected[chosen]));
         Ok(())
     }
 }

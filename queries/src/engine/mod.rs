@@ -1,22 +1,23 @@
 //! Runs a compiled policy on a block of episodes at once.
 //!
-//! A table holds the rows of every episode in the block, each episode's together, so that expressions
-//! are evaluated once for all of them and no operator needs a hash or a global sort to keep them apart.
+//! A table holds the rows of every episode in the block, each episode's together. So an expression is
+//! evaluated once for all of them, and no operator needs a hash or a global sort to keep them apart.
+//! `plan` turns DataFusion's logical plan into such operators, and `kernels` has their inner loops.
 
 mod answer;
-mod arrange;
+mod block;
+mod derived;
 mod episode;
 mod facts;
-mod formulas;
+mod kernels;
 mod live;
-mod lower;
-mod operators;
-mod order;
+mod plan;
 mod rows;
 mod tables;
 
 pub(crate) use answer::{Answer, Picks, Shape};
 pub(crate) use episode::{Episode, Node, Revealed};
 pub(crate) use facts::{Fact, Facts};
+pub(crate) use kernels::{Operation, UNARY};
 pub use live::LiveEpisode;
 pub(crate) use tables::Table;

@@ -1,50 +1,70 @@
 //! What operators pass to each other.
+//!
+//! A column with one value stands for that value on every row. Parameters and settings mostly are such
+//! columns, and so is whatever is computed from them alone.
 
-use std::fmt::Debug;
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray, UInt32Array};
 use arrow::compute::take;
+use arrow::datatypes::{ArrowPrimitiveType, DataType, Float64Type, Int64Type};
 use datafusion::common::{Result, internal_datafusion_err};
+use dreamlog_schemas::Error;
 
-use super::{Episode, Facts};
+use crate::errors::carry;
 
-/// The episodes that are stepped together. They share a policy, but not its parameters.
-#[derive(Clone, Copy)]
-pub(crate) struct Block<'a> {
-    pub episodes: &'a [Episode],
-    pub facts: &'a Facts,
+/// The most rows in any table of one episode's round.
+const MOST_ROWS: usize = 2_000_000;
+
+/// A block that fails is halved until the episodes that fail alone are found, so this can count a whole block.
+pub(super) fn expect_room_for(rows: usize) -> Result<()> {
+    let problem =
+        || Error::failed(format!("a join or a subquery makes more than {MOST_ROWS} rows in one round"));
+    (rows <= MOST_ROWS)
+        .then_some(())
+        .ok_or_else(|| carry(problem().hint("join on equal columns, filter first, or use a window function")))
 }
 
-/// One step of a policy's plan, done for each episode of a block on its own.
-pub(super) trait Operator: Debug + Send + Sync {
-    fn run(&self, block: Block) -> Result<Rows>;
-}
-
-/// Where each episode's rows lie: from its offset to the next.
+/// Where each segment's rows lie: from its offset to the next.
 #[derive(Debug, Clone)]
-pub(super) struct Segments(Arc<[u32]>);
+pub(super) struct Segments(Rc<Vec<u32>>);
 
 impl Segments {
+    #[inline]
     pub fn from_lengths(lengths: impl Iterator<Item = usize>) -> Self {
         let mut end = 0;
-        let ends = lengths.map(|length| {
-            end += length as u32;
+        Self::from_ends(lengths.map(|length| {
+            end += length;
             end
-        });
-        Self(std::iter::once(0).chain(ends).collect())
+        }))
+    }
+
+    #[inline]
+    pub fn from_ends(ends: impl Iterator<Item = usize>) -> Self {
+        let mut offsets = Vec::with_capacity(ends.size_hint().0 + 1);
+        offsets.push(0);
+        offsets.extend(ends.map(|end| end as u32));
+        Self(Rc::new(offsets))
     }
 
     pub fn rows(&self) -> usize {
         self.0[self.0.len() - 1] as usize
     }
 
+    #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Range<usize>> + Clone {
         self.0.windows(2).map(|ends| ends[0] as usize..ends[1] as usize)
     }
 
-    /// Each episode's value, once for each of its rows.
+    /// One segment for each of `groups`, whose rows are these segments.
+    pub fn merged(&self, groups: &Self) -> Self {
+        Self::from_ends(groups.iter().map(|group| self.0[group.end] as usize))
+    }
+
+    /// Each segment's value, once for each of its rows.
+    #[inline]
     pub fn spread<T: Copy>(&self, values: impl Iterator<Item = T>) -> Vec<T> {
         let mut spread = Vec::with_capacity(self.rows());
         for (rows, value) in self.iter().zip(values) {
@@ -52,9 +72,57 @@ impl Segments {
         }
         spread
     }
+
+    /// [`Self::spread`], or the one value if they are all the same.
+    #[inline]
+    pub fn spread_unless_same<T: Copy + PartialEq>(&self, values: impl Iterator<Item = T> + Clone) -> Vec<T> {
+        match values.clone().next() {
+            Some(first) if values.clone().all(|value| value == first) => vec![first],
+            _ => self.spread(values),
+        }
+    }
+
+    /// [`Self::spread`] for a column that has a value for each segment.
+    pub fn spread_column(&self, column: &ArrayRef) -> Result<ArrayRef> {
+        fn numbers<T: ArrowPrimitiveType>(segments: &Segments, column: &ArrayRef) -> ArrayRef {
+            Arc::new(PrimitiveArray::<T>::new(
+                segments.spread(column.as_primitive::<T>().values().iter().copied()).into(),
+                None,
+            ))
+        }
+        Ok(match column.data_type() {
+            _ if column.len() == 1 => column.clone(),
+            DataType::Int64 if column.null_count() == 0 => numbers::<Int64Type>(self, column),
+            DataType::Float64 if column.null_count() == 0 => numbers::<Float64Type>(self, column),
+            _ => take(column, &UInt32Array::from(self.spread(0..)), None)?,
+        })
+    }
 }
 
-/// A table of every episode in a block. A column that nothing reads is never built.
+/// `column` with a value of its own for each of `rows`.
+pub(super) fn filled(column: &ArrayRef, rows: usize) -> Result<ArrayRef> {
+    Ok(if column.len() == rows {
+        column.clone()
+    } else {
+        take(column, &UInt32Array::from(vec![0; rows]), None)?
+    })
+}
+
+/// `column` at `rows`, of which some may be NULL.
+pub(super) fn gathered(column: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
+    Ok(match column.len() {
+        1 if rows.null_count() == 0 => column.clone(),
+        1 => take(column, &UInt32Array::new(vec![0; rows.len()].into(), rows.nulls().cloned()), None)?,
+        _ => take(column, rows, None)?,
+    })
+}
+
+/// How many values the result has of working on `columns`.
+pub(super) fn joint_length<'a>(columns: impl IntoIterator<Item = &'a ArrayRef>) -> usize {
+    columns.into_iter().map(|column| column.len()).find(|&length| length != 1).unwrap_or(1)
+}
+
+/// A table with a segment for each episode of a block. A column that nothing reads is never built.
 #[derive(Debug, Clone)]
 pub(super) struct Rows {
     pub columns: Vec<Option<ArrayRef>>,
@@ -62,29 +130,23 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    /// One row for each episode, with no columns.
-    pub fn single(block: Block) -> Self {
-        Self { columns: Vec::new(), segments: Segments::from_lengths(block.episodes.iter().map(|_| 1)) }
+    pub fn len(&self) -> usize {
+        self.segments.rows()
     }
 
     pub fn column(&self, index: usize) -> Result<&ArrayRef> {
         self.columns[index].as_ref().ok_or_else(|| internal_datafusion_err!("column {index} was not built"))
     }
 
-    /// The `needed` columns, each passed through `change`.
-    pub fn map_needed(
-        &self,
-        needed: &[bool],
-        change: impl Fn(&ArrayRef) -> Result<ArrayRef>,
-    ) -> Result<Vec<Option<ArrayRef>>> {
+    /// The `needed` columns at `rows`.
+    pub fn take(&self, needed: &[bool], rows: &UInt32Array) -> Result<Vec<Option<ArrayRef>>> {
         let column =
-            |(index, needed): (usize, &bool)| needed.then(|| change(self.column(index)?)).transpose();
+            |(index, needed): (usize, &bool)| needed.then(|| gathered(self.column(index)?, rows)).transpose();
         needed.iter().enumerate().map(column).collect()
     }
 
-    /// The `needed` columns at `rows`.
-    pub fn take(&self, needed: &[bool], rows: Vec<u32>) -> Result<Vec<Option<ArrayRef>>> {
-        let rows = UInt32Array::from(rows);
-        self.map_needed(needed, |column| Ok(take(column, &rows, None)?))
+    /// The `needed` columns of a selection: the rows, and their segments.
+    pub fn select(&self, needed: &[bool], (rows, segments): (Vec<u32>, Segments)) -> Result<Self> {
+        Ok(Self { columns: self.take(needed, &rows.into())?, segments })
     }
 }

@@ -129,34 +129,41 @@ pub(crate) struct Cursor {
     borrowed: bool,
     path: Seed,
     shift: Shift,
+    /// The best score on the path, or minus infinity.
+    best: f64,
 }
 
 pub(crate) struct Borrowing<'a> {
     pub forest: &'a Forest,
     pub donors: &'a Donors,
+    pub trees: &'a [usize],
     pub seeds: &'a [Seed],
     /// Whether a root's branches are all drawn from the forest, or only those after its own.
     pub resampled: bool,
 }
 
 impl Borrowing<'_> {
+    /// The outcome at `cursor`, whose `best` is still its parent's.
     fn reveal(&self, cursor: Cursor) -> (Cursor, Revealed) {
-        let record = &self.forest.records[cursor.record as usize];
-        let shifted = cursor.shift.apply(record.score);
+        let shifted = cursor.shift.apply(self.forest.records[cursor.record as usize].score);
         let score = if shifted.is_finite() { shifted.min(self.donors.cap) } else { f64::NAN };
-        (cursor, Revealed { missed: cursor.borrowed, ..Revealed::new(score, cursor.record) })
+        let best = if score > cursor.best { score } else { cursor.best };
+        (
+            Cursor { best, ..cursor },
+            Revealed { missed: cursor.borrowed, ..Revealed::new(score, cursor.record) },
+        )
     }
 
-    /// Past the deepest record, an attempt repeats a late one, with a gain that shrinks with depth.
-    fn beyond_the_deepest(&self, parent: &Node, path: Seed) -> (Cursor, Revealed) {
-        let late = self.donors.late[path.below(self.donors.late.len())];
-        let mut shift = self.donors.shift(late.best_before, parent.path_best);
-        if late.best > late.best_before && parent.path_best.is_finite() {
-            let gain = (shift.apply(late.best) - parent.path_best).max(0.0);
-            let share = 0.5 * f64::from(late.depth) / f64::from(parent.depth + 1);
-            shift = Shift { from: late.best, to: parent.path_best + gain * share, scale: 1.0 };
+    /// Past the deepest record, an attempt repeats a late one, with a gain that shrinks with its `depth`.
+    fn beyond_the_deepest(&self, from: Cursor, depth: u32) -> (Cursor, Revealed) {
+        let late = self.donors.late[from.path.below(self.donors.late.len())];
+        let mut shift = self.donors.shift(late.best_before, from.best);
+        if late.best > late.best_before && from.best.is_finite() {
+            let gain = (shift.apply(late.best) - from.best).max(0.0);
+            let share = 0.5 * f64::from(late.depth) / f64::from(depth);
+            shift = Shift { from: late.best, to: from.best + gain * share, scale: 1.0 };
         }
-        let (cursor, revealed) = self.reveal(Cursor { record: late.record, borrowed: true, path, shift });
+        let (cursor, revealed) = self.reveal(Cursor { record: late.record, borrowed: true, shift, ..from });
         (Cursor { record: Forest::UNRECORDED, ..cursor }, revealed)
     }
 }
@@ -166,34 +173,36 @@ impl History for Borrowing<'_> {
 
     fn root(&self, world: usize) -> (Cursor, Revealed) {
         let (path, worlds) = (self.seeds[world].named("outcomes"), &self.forest.worlds);
-        let root = worlds[if self.resampled { path.below(worlds.len()) } else { world }].root;
+        let root = worlds[if self.resampled { path.below(worlds.len()) } else { self.trees[world] }].root;
         let record = if self.resampled { Forest::UNRECORDED } else { root };
-        let score = self.forest.records[root as usize].score;
-        (Cursor { record, borrowed: false, path, shift: Shift::NONE }, Revealed::new(score, root))
+        let cursor = Cursor { record, borrowed: false, path, shift: Shift::NONE, best: f64::NEG_INFINITY };
+        (cursor, Revealed::new(self.forest.records[root as usize].score, root))
     }
 
     #[inline]
-    fn child(&self, cursor: &Cursor, parent: &Node) -> Option<(Cursor, Revealed)> {
-        let (record, path) =
-            (&self.forest.records[cursor.record as usize], cursor.path.at(parent.children.into()));
-        let Donors { branches, inner, .. } = self.donors;
-        let borrowed = |record, shift| Cursor { record, borrowed: true, path, shift };
+    fn child(&self, cursors: &[Cursor], parent: &Node) -> Option<(Cursor, Revealed)> {
+        let from = cursors[parent.id as usize];
+        let from = Cursor { path: from.path.at(parent.children.into()), ..from };
+        let (record, Donors { branches, inner, .. }) =
+            (&self.forest.records[from.record as usize], self.donors);
+        let borrowed = |record, shift| Cursor { record, borrowed: true, shift, ..from };
         Some(if parent.children < record.child_count {
-            self.reveal(Cursor { record: record.first_child + parent.children, path, ..*cursor })
+            self.reveal(Cursor { record: record.first_child + parent.children, ..from })
         } else if branches.is_empty() {
             self.reveal(borrowed(Forest::UNRECORDED, Shift::NONE))
         } else if parent.depth == 0 {
             self.reveal(Cursor {
+                record: branches[from.path.below(branches.len())],
                 borrowed: !self.resampled,
-                ..borrowed(branches[path.below(branches.len())], Shift::NONE)
+                ..from
             })
         } else if let Some(donors) = inner.get(parent.depth as usize) {
-            let donor = nearest(donors, parent.path_best, path);
+            let donor = nearest(donors, from.best, from.path);
             let record = &self.forest.records[donor.record as usize];
-            let child = record.first_child + path.named("child").below(record.child_count as usize) as u32;
-            self.reveal(borrowed(child, self.donors.shift(donor.best, parent.path_best)))
+            let child = record.first_child + from.path.at(u64::MAX).below(record.child_count as usize) as u32;
+            self.reveal(borrowed(child, self.donors.shift(donor.best, from.best)))
         } else {
-            self.beyond_the_deepest(parent, path)
+            self.beyond_the_deepest(from, parent.depth + 1)
         })
     }
 }

@@ -6,7 +6,7 @@ mod recorded;
 
 use std::sync::Arc;
 
-use dreamlog_schemas::Seed;
+use dreamlog_schemas::{Error, Result, Seed, suggest};
 use serde::Deserialize;
 
 pub(crate) use self::borrow::Borrowing;
@@ -35,8 +35,8 @@ pub(crate) trait History {
 
     fn root(&self, world: usize) -> (Self::Cursor, Revealed);
 
-    /// The next child of `parent`, which is at `cursor`. None if it is hidden.
-    fn child(&self, cursor: &Self::Cursor, parent: &Node) -> Option<(Self::Cursor, Revealed)>;
+    /// The next child of `parent`, given the `cursors` of all revealed nodes. None if it is hidden.
+    fn child(&self, cursors: &[Self::Cursor], parent: &Node) -> Option<(Self::Cursor, Revealed)>;
 }
 
 /// The worlds of a replay.
@@ -44,6 +44,8 @@ pub(crate) trait History {
 pub struct Worlds {
     pub(crate) forest: Arc<Forest>,
     pub(crate) source: Source,
+    /// For each world that is not resampled, its place in the forest.
+    pub(crate) trees: Vec<usize>,
     /// Each world's seed.
     pub(crate) seeds: Vec<Seed>,
 }
@@ -63,13 +65,31 @@ impl Worlds {
             Beyond::Fail | Beyond::Hide => Source::Recorded { hide: beyond == Beyond::Hide },
             Beyond::Borrow => Source::Borrowed { donors: forest.donors(), resampled: false },
         };
-        Self { forest, source, seeds }
+        Self { trees: (0..forest.worlds.len()).collect(), forest, source, seeds }
     }
 
     /// `count` fresh worlds, each with as many branches as a policy opens, drawn from all of `forest`.
     pub fn resampled(forest: Arc<Forest>, seed: Seed, count: usize) -> Self {
         let source = Source::Borrowed { donors: forest.donors(), resampled: true };
-        Self { forest, source, seeds: (0..count as u64).map(|world| seed.at(world)).collect() }
+        Self {
+            forest,
+            source,
+            trees: Vec::new(),
+            seeds: (0..count as u64).map(|world| seed.at(world)).collect(),
+        }
+    }
+
+    /// Only the recorded world `name`, or the latest. It still borrows from all the others.
+    pub(crate) fn only(mut self, name: Option<&str>) -> Result<Self> {
+        let names = self.names();
+        let place = name
+            .map_or(Some(names.len() - 1), |name| names.iter().position(|known| known == name))
+            .ok_or_else(|| {
+            let (name, latest) = (name.unwrap_or_default(), names.iter().rev().take(50).map(String::as_str));
+            Error::failed(format!("there is no complete world `{name}`")).hint(suggest(name, latest))
+        })?;
+        (self.trees, self.seeds) = (vec![self.trees[place]], vec![self.seeds[place]]);
+        Ok(self)
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -81,7 +101,7 @@ impl Worlds {
             Source::Borrowed { resampled: true, .. } => {
                 (1..=self.len()).map(|world| format!("dream-{world}")).collect()
             }
-            _ => self.forest.names(),
+            _ => self.trees.iter().map(|&tree| self.forest.worlds[tree].name.clone()).collect(),
         }
     }
 }

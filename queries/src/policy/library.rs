@@ -7,10 +7,21 @@ use dreamlog_schemas::Result;
 use super::Policy;
 
 /// The first is the policy of a task's first lap.
-const POLICIES: [(&str, &str); 2] = [
+const POLICIES: [(&str, &str); 10] = [
     ("parallel_refine", include_str!("../../policies/parallel_refine.sql")),
     ("halving", include_str!("../../policies/halving.sql")),
+    ("best_of_n", include_str!("../../policies/best_of_n.sql")),
+    ("greedy", include_str!("../../policies/greedy.sql")),
+    ("beam", include_str!("../../policies/beam.sql")),
+    ("ucb", include_str!("../../policies/ucb.sql")),
+    ("tree_search", include_str!("../../policies/tree_search.sql")),
+    ("islands", include_str!("../../policies/islands.sql")),
+    ("weighted_parents", include_str!("../../policies/weighted_parents.sql")),
+    ("priority", include_str!("../../policies/priority.sql")),
 ];
+
+/// How many of them, from the first, a dream tunes.
+const SEARCHED: usize = 2;
 
 /// Their names.
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -23,9 +34,9 @@ pub fn find(name: &str) -> Option<Result<Arc<Policy>>> {
     POLICIES.iter().find(|(name, _)| *name == wanted).map(|(name, text)| Policy::compile(name, text))
 }
 
-/// All of them.
-pub fn all() -> Result<Vec<Arc<Policy>>> {
-    POLICIES.iter().map(|(name, text)| Policy::compile(name, text)).collect()
+/// Those that a dream tunes.
+pub fn searched() -> Result<Vec<Arc<Policy>>> {
+    POLICIES[..SEARCHED].iter().map(|(name, text)| Policy::compile(name, text)).collect()
 }
 
 /// The policy that a task starts with.

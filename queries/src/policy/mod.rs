@@ -1,7 +1,7 @@
 //! Compiles a policy: one SQL `SELECT` over `tree` and `frontier` that returns the nodes to extend.
 //!
 //! The same tables must always give the same nodes, or a replay would say nothing of a live run. So the
-//! compiler refuses what is volatile, makes every expression total, and breaks every tie.
+//! compiler refuses what is volatile, plans its own arithmetic, and breaks every tie.
 
 mod candidate;
 mod functions;
@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 pub use candidate::Candidate;
 use dreamlog_schemas::{Error, Result};
+pub(crate) use functions::operation_of;
 pub use header::{Param, Value};
 
 use self::syntax::Source;

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use arrow::datatypes::{DataType, Field};
+use arrow::datatypes::{DataType, Field, SchemaRef};
 use datafusion::common::{Result, TableReference};
 use datafusion::config::ConfigOptions;
 use datafusion::execution::SessionStateDefaults;
 use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
 use datafusion::logical_expr::{
-    AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF,
+    AggregateUDF, HigherOrderUDF, LogicalPlan, LogicalTableSource, ScalarUDF, TableSource, WindowUDF,
 };
 use datafusion::sql::planner::{NullOrdering, ParserOptions, PlannerContext, SqlToRel};
 use dreamlog_schemas::Error;
@@ -30,8 +30,11 @@ struct Scope {
 static SCOPE: LazyLock<Scope> = LazyLock::new(|| {
     let mut planners = SessionStateDefaults::default_expr_planners();
     planners.insert(0, Arc::new(functions::ArithmeticPlanner));
+    // These make text as long as a number says, which no limit on rows would bound.
+    let bounded = |function: &Arc<ScalarUDF>| !["repeat", "lpad", "rpad"].contains(&function.name());
     // Ours come last, and so replace those of the same name.
-    let scalars = SessionStateDefaults::default_scalar_functions().into_iter().chain(functions::all());
+    let scalars =
+        SessionStateDefaults::default_scalar_functions().into_iter().filter(bounded).chain(functions::all());
     Scope {
         options: ConfigOptions::new(),
         planners,
@@ -86,6 +89,10 @@ impl ContextProvider for Scope {
         _: Vec<datafusion::prelude::Expr>,
     ) -> Result<Arc<dyn TableSource>> {
         Err(carry(no_table(name)))
+    }
+
+    fn create_cte_work_table(&self, _: &str, schema: SchemaRef) -> Result<Arc<dyn TableSource>> {
+        Ok(Arc::new(LogicalTableSource::new(schema)))
     }
 
     fn get_expr_planners(&self) -> &[Arc<dyn ExprPlanner>] {

@@ -3,57 +3,64 @@
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
-use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Column, DFSchema, Result};
-use datafusion::logical_expr::expr_rewriter::NamePreserver;
-use datafusion::logical_expr::{Expr, Limit, LogicalPlan, Projection, Sort, SortExpr, TryCast, cast, lit};
-use datafusion::optimizer::push_down_filter::PushDownFilter;
-use datafusion::optimizer::simplify_expressions::SimplifyExpressions;
-use datafusion::optimizer::{Analyzer, Optimizer, OptimizerConfig, OptimizerContext};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{DFSchema, Result};
+use datafusion::functions_window::row_number::row_number;
+use datafusion::logical_expr::{
+    Distinct, DistinctOn, Expr, ExprFunctionExt, Limit, LogicalPlan, LogicalPlanBuilder, Projection, Sort,
+    SortExpr, cast, lit,
+};
+use datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
+use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
+use datafusion::optimizer::rewrite_set_comparison::RewriteSetComparison;
+use datafusion::optimizer::{AnalyzerRule, OptimizerConfig, OptimizerContext, OptimizerRule};
 use dreamlog_schemas::Error;
 
-use super::functions::Operation;
 use crate::engine::Shape;
 use crate::errors::carry;
 
+/// DataFusion's optimiser is not run: it assumes its own arithmetic, and moves the sorts that break our ties.
 pub(super) fn for_episodes(plan: LogicalPlan) -> Result<Shape> {
-    let config = OptimizerContext::new().with_skip_failing_rules(false);
-    let analyze = |plan| Analyzer::new().execute_and_check(plan, &config.options(), |_, _| {});
-    let (limit, plan) = match analyze(plan)? {
+    let config = OptimizerContext::new();
+    let coerce = |plan| TypeCoercion::new().analyze(plan, &config.options());
+    let plan = ResolveGroupingFunction::new().analyze(plan, &config.options())?;
+    let plan =
+        plan.transform_up_with_subqueries(|plan| RewriteSetComparison::new().rewrite(plan, &config))?.data;
+    let (limit, plan) = match coerce(plan.transform_up_with_subqueries(distinct_on_as_window)?.data)? {
         LogicalPlan::Limit(limit) => (Some(limit.clone()), Arc::unwrap_or_clone(limit.input)),
         other => (None, other),
     };
-    let node = whole_number(plan.schema(), "node")?.ok_or_else(|| no_node(plan.schema()))?;
-    let copies = whole_number(plan.schema(), "copies")?;
-    let has_copies = copies.is_some();
-    let (mut keys, input) = split_sort(plan);
-    let outputs: Vec<_> = [node].into_iter().chain(copies).collect();
+    let schema = plan.schema().clone();
+    let Sorted { columns, mut keys, input } = Sorted::split(plan)?;
+    let node = whole_number(&schema, &columns, "node")?.ok_or_else(|| no_node(&schema))?;
+    let outputs: Vec<_> = [node].into_iter().chain(whole_number(&schema, &columns, "copies")?).collect();
+    let has_copies = outputs.len() > 1;
     keys.extend(outputs.iter().map(|output| output.clone().sort(true, false)));
 
     let columns = outputs.into_iter().chain(keys.iter().map(|key| key.expr.clone()));
     let columns = columns.enumerate().map(|(index, column)| column.alias(format!("answer {index}")));
     let plan = LogicalPlan::Projection(Projection::try_new(columns.collect(), input)?);
     let plan = plan.transform_up_with_subqueries(break_ties)?.data;
-    let plan = analyze(plan)?.transform_up_with_subqueries(make_total)?.data;
-    let rules =
-        Optimizer::with_rules(vec![Arc::new(SimplifyExpressions::new()), Arc::new(PushDownFilter::new())]);
-    let plan = rules.optimize(plan, &config, |_, _| {})?;
     let order = keys.iter().map(|key| (!key.asc, key.nulls_first)).collect();
     let (skip, fetch) = limit.map_or((None, None), |limit| (limit.skip, limit.fetch));
     Ok(Shape { plan, has_copies, order, skip, fetch })
 }
 
 /// The output column `name`, as a BIGINT.
-fn whole_number(schema: &DFSchema, name: &str) -> Result<Option<Expr>> {
+fn whole_number(schema: &DFSchema, columns: &[Expr], name: &str) -> Result<Option<Expr>> {
     let fault = |problem: String, hint: String| Err(carry(Error::failed(problem).hint(hint)));
-    let found: Vec<_> = schema.iter().filter(|(_, field)| field.name().eq_ignore_ascii_case(name)).collect();
-    let [(qualifier, field)] = found[..] else {
+    let found: Vec<_> = columns
+        .iter()
+        .zip(schema.fields())
+        .filter(|(_, field)| field.name().eq_ignore_ascii_case(name))
+        .collect();
+    let [(column, field)] = found[..] else {
         return match found.len() {
             0 => Ok(None),
             _ => fault(format!("the policy returns `{name}` twice"), "select only one".into()),
         };
     };
-    let column = Expr::Column(Column::from((qualifier, field)));
+    let column = column.clone().unalias();
     match field.data_type() {
         DataType::Int64 => Ok(Some(column)),
         other if other.is_integer() || other.is_null() => Ok(Some(cast(column, DataType::Int64))),
@@ -70,50 +77,73 @@ fn no_node(schema: &DFSchema) -> datafusion::error::DataFusionError {
     carry(Error::failed(problem).hint("select the nodes to extend, as in: SELECT node FROM frontier"))
 }
 
-/// A query's ORDER BY, and its rows before that. Those have every column of the query's output.
-fn split_sort(plan: LogicalPlan) -> (Vec<SortExpr>, Arc<LogicalPlan>) {
-    let sorted = match &plan {
-        // The planner adds this to drop the columns that only the ORDER BY needs.
-        LogicalPlan::Projection(narrowed) => narrowed.input.as_ref(),
-        other => other,
-    };
-    match sorted {
-        LogicalPlan::Sort(sort) => (sort.expr.clone(), sort.input.clone()),
-        _ => (Vec::new(), Arc::new(plan)),
+/// A query taken apart: its output and its ORDER BY, both as expressions over `input`.
+struct Sorted {
+    columns: Vec<Expr>,
+    keys: Vec<SortExpr>,
+    input: Arc<LogicalPlan>,
+}
+
+impl Sorted {
+    fn split(plan: LogicalPlan) -> Result<Self> {
+        let own_columns = plan.schema().columns().into_iter().map(Expr::Column).collect();
+        // A projection over a sort drops the columns that only the ORDER BY needs.
+        let (columns, below) = match &plan {
+            LogicalPlan::Projection(narrowed) => (&narrowed.expr, narrowed.input.as_ref()),
+            other => (&own_columns, other),
+        };
+        Ok(match below {
+            LogicalPlan::Sort(sort) => {
+                Self { columns: columns.clone(), keys: sort.expr.clone(), input: with_outer_columns(sort)? }
+            }
+            _ => Self { columns: own_columns, keys: Vec::new(), input: Arc::new(plan) },
+        })
     }
+}
+
+/// The input of `sort`, with the columns that subqueries in its keys name. The planner leaves those out.
+fn with_outer_columns(sort: &Sort) -> Result<Arc<LogicalPlan>> {
+    let LogicalPlan::Projection(select) = &*sort.input else { return Ok(sort.input.clone()) };
+    let mut columns = select.expr.clone();
+    let mut add = |expr: &Expr| {
+        if let Expr::OuterReferenceColumn(_, column) = expr
+            && !select.schema.has_column(column)
+            && select.input.schema().has_column(column)
+            && !columns.contains(&Expr::Column(column.clone()))
+        {
+            columns.push(Expr::Column(column.clone()));
+        }
+        Ok(TreeNodeRecursion::Continue)
+    };
+    LogicalPlan::Sort(sort.clone()).apply_subqueries(|subquery| {
+        subquery.apply_with_subqueries(|plan| plan.apply_expressions(|expr| expr.apply(&mut add)))
+    })?;
+    Ok(Arc::new(LogicalPlan::Projection(Projection::try_new(columns, select.input.clone())?)))
 }
 
 /// Orders the rows of an inner LIMIT fully: by its ORDER BY, then by its columns from left to right.
 fn break_ties(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     let LogicalPlan::Limit(Limit { skip, fetch, input }) = plan else { return Ok(Transformed::no(plan)) };
-    let columns: Vec<_> = input.schema().columns().into_iter().map(Expr::Column).collect();
-    let (mut keys, input) = split_sort(Arc::unwrap_or_clone(input));
-    keys.extend(columns.iter().map(|column| column.clone().sort(true, false)));
+    let Sorted { columns, mut keys, input } = Sorted::split(Arc::unwrap_or_clone(input))?;
+    keys.extend(columns.iter().map(|column| column.clone().unalias().sort(true, false)));
     let sorted = LogicalPlan::Sort(Sort { expr: keys, input, fetch: None });
     let limited = LogicalPlan::Limit(Limit { skip, fetch, input: Arc::new(sorted) });
     Ok(Transformed::yes(LogicalPlan::Projection(Projection::try_new(columns, Arc::new(limited))?)))
 }
 
-/// Makes a cast that fails, and a negation that overflows, NULL.
-fn make_total(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
-    let names = NamePreserver::new(&plan);
-    let schema = datafusion::logical_expr::utils::merge_schema(&plan.inputs());
-    let total = |expr| {
-        Ok(match expr {
-            Expr::Cast(cast) => {
-                Transformed::yes(Expr::TryCast(TryCast { expr: cast.expr, field: cast.field }))
-            }
-            Expr::Negative(operand)
-                if datafusion::logical_expr::ExprSchemable::get_type(&*operand, &schema)?
-                    == DataType::Int64 =>
-            {
-                Transformed::yes(Operation::Subtract.call(vec![lit(0i64), *operand]))
-            }
-            other => Transformed::no(other),
-        })
+/// `DISTINCT ON` keeps the row that a numbering window would number 1, and so breaks its ties alike.
+fn distinct_on_as_window(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    const NUMBER: &str = "number within DISTINCT ON";
+    let LogicalPlan::Distinct(Distinct::On(DistinctOn { on_expr, select_expr, sort_expr, input, .. })) = plan
+    else {
+        return Ok(Transformed::no(plan));
     };
-    plan.map_expressions(|expr| {
-        let name = names.save(&expr);
-        Ok(expr.transform_up(total)?.update_data(|expr| name.restore(expr)))
-    })
+    let number =
+        row_number().partition_by(on_expr).order_by(sort_expr.clone().unwrap_or_default()).build()?;
+    let numbered = LogicalPlanBuilder::new_from_arc(input).window([number.alias(NUMBER)])?;
+    let mut firsts = numbered.filter(datafusion::prelude::ident(NUMBER).eq(lit(1u64)))?.build()?;
+    if let Some(expr) = sort_expr {
+        firsts = LogicalPlan::Sort(Sort { expr, input: Arc::new(firsts), fetch: None });
+    }
+    Ok(Transformed::yes(LogicalPlan::Projection(Projection::try_new(select_expr, Arc::new(firsts))?)))
 }

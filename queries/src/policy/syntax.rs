@@ -1,12 +1,13 @@
 //! Parses a policy, refuses what no policy may say, and finds the line of a later error.
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use datafusion::common::SchemaError;
 use datafusion::error::DataFusionError;
 use datafusion::logical_expr::Volatility;
 use datafusion::sql::sqlparser::ast::{
-    Distinct, Expr, Query, SetExpr, Spanned, Statement, Value as Literal, VisitMut, VisitorMut,
+    Distinct, Expr, ObjectName, Query, SetExpr, Spanned, Statement, Value as Literal, VisitMut, VisitorMut,
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
@@ -19,6 +20,7 @@ use crate::errors::{query_error, syntax_error};
 /// Far above any policy written by hand or by a model, and low enough for every recursion over one.
 const MOST_TOKENS: usize = 8_000;
 const MOST_NESTING: usize = 200;
+const MOST_SCANS: usize = 200;
 const MOST_BYTES: usize = 256 * 1024;
 
 const EXAMPLE: &str = "write one query, such as: SELECT node FROM frontier ORDER BY path_best DESC";
@@ -57,7 +59,8 @@ impl Source {
             let second = tokens.iter().skip_while(|token| token.token != Token::SemiColon).nth(1);
             return Err(Fault::new(second.map_or(first_line, line_of), "a policy is one statement", EXAMPLE));
         }
-        let mut checker = Checker { params, first_line, nesting: 0, queries: Vec::new() };
+        let mut checker =
+            Checker { params, first_line, nesting: 0, queries: Vec::new(), scans: Scans::default() };
         if let ControlFlow::Break(fault) = query.visit(&mut checker) {
             return Err(fault);
         }
@@ -103,12 +106,55 @@ fn parse_fault(error: &ParserError, tokens: &[TokenWithSpan]) -> Fault {
     Fault { line, error }
 }
 
+/// Counts the tables that the plan will read. A WITH is planned afresh wherever it is named, so a short
+/// policy could have a plan too vast to make.
+#[derive(Default)]
+struct Scans {
+    /// The name of each WITH's query, by the query's address.
+    names: HashMap<usize, String>,
+    of_name: HashMap<String, usize>,
+    /// For each query around the present one, the count so far.
+    open: Vec<usize>,
+}
+
+impl Scans {
+    fn enter(&mut self, query: &Query) {
+        for named in query.with.iter().flat_map(|with| &with.cte_tables) {
+            self.names
+                .insert(std::ptr::from_ref(&*named.query).addr(), named.alias.name.value.to_lowercase());
+        }
+        self.open.push(0);
+    }
+
+    fn leave(&mut self, query: &Query) {
+        let count = self.open.pop().unwrap_or(0);
+        match self.names.get(&std::ptr::from_ref(query).addr()) {
+            Some(name) => {
+                let most = self.of_name.entry(name.clone()).or_default();
+                *most = count.max(*most);
+            }
+            None => self.open.last_mut().into_iter().for_each(|around| *around += count),
+        }
+    }
+
+    /// Counts a table of this `name`, and returns the count so far.
+    fn add(&mut self, name: &str) -> usize {
+        let count = self
+            .of_name
+            .get(&name.trim_matches(['"', '`']).to_lowercase())
+            .map_or(1, |count| (*count).max(1));
+        self.open.last_mut().into_iter().for_each(|own| *own += count);
+        self.open.iter().sum()
+    }
+}
+
 struct Checker<'a> {
     params: &'a [Param],
     first_line: usize,
     nesting: usize,
     /// For each query around the present one: whether it is nothing but parentheses around the next.
     queries: Vec<bool>,
+    scans: Scans,
 }
 
 impl VisitorMut for Checker<'_> {
@@ -130,20 +176,32 @@ impl VisitorMut for Checker<'_> {
             ));
         }
         // With these gone, a sort in the plan belongs either to the result or to the LIMIT just above it.
+        self.scans.enter(query);
         let outermost = self.queries.iter().all(|only_parentheses| *only_parentheses);
-        let distinct_on =
-            query.body.as_select().is_some_and(|select| matches!(select.distinct, Some(Distinct::On(_))));
-        if !outermost && query.limit_clause.is_none() && !distinct_on {
-            query.order_by = None;
+        if !outermost {
+            drop_idle_order(query);
         }
-        let bare = query.with.is_none() && query.order_by.is_none();
+        let bare = query.order_by.is_none() && query.limit_clause.is_none();
         self.queries.push(bare && matches!(*query.body, SetExpr::Query(_)));
+        // A WITH is never the result, though it may stand where the result's parentheses do.
+        for named in query.with.iter_mut().flat_map(|with| &mut with.cte_tables) {
+            drop_idle_order(&mut named.query);
+        }
         ControlFlow::Continue(())
     }
 
-    fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<Fault> {
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<Fault> {
         self.queries.pop();
+        self.scans.leave(query);
         ControlFlow::Continue(())
+    }
+
+    fn pre_visit_relation(&mut self, name: &mut ObjectName) -> ControlFlow<Fault> {
+        if self.scans.add(&name.to_string()) <= MOST_SCANS {
+            return ControlFlow::Continue(());
+        }
+        let problem = format!("the query reads its tables more than {MOST_SCANS} times");
+        ControlFlow::Break(Fault::new(name.span().start.line as usize, problem, "name each WITH fewer times"))
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Fault> {
@@ -167,6 +225,15 @@ impl VisitorMut for Checker<'_> {
     fn post_visit_expr(&mut self, _: &mut Expr) -> ControlFlow<Fault> {
         self.nesting -= 1;
         ControlFlow::Continue(())
+    }
+}
+
+/// Removes an inner ORDER BY that chooses no rows.
+fn drop_idle_order(query: &mut Query) {
+    let distinct_on =
+        query.body.as_select().is_some_and(|select| matches!(select.distinct, Some(Distinct::On(_))));
+    if query.limit_clause.is_none() && !distinct_on {
+        query.order_by = None;
     }
 }
 

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::exec::ReplayExec;
-use super::{Detail, Replay, ReplayOptions};
+use super::{Detail, Replay, ReplayOptions, Which};
 use crate::errors::carry;
 use crate::{Beyond, Catalog, Policy, library};
 
@@ -34,6 +34,7 @@ struct JsonOptions {
     max_rounds: Option<u32>,
     beyond: Beyond,
     seed: Option<Seed>,
+    world: Option<String>,
     trace: bool,
 }
 
@@ -59,7 +60,7 @@ impl Call {
             Some(&[task, policy, json]) => (task, policy, json),
             _ => return Err(Error::failed("replay() takes two or three constant strings").hint(USAGE)),
         };
-        let JsonOptions { params, workers, budget, max_rounds, beyond, seed, trace } =
+        let JsonOptions { params, workers, budget, max_rounds, beyond, seed, world, trace } =
             serde_json::from_str(json).map_err(|cause| {
                 Error::failed(format!("the options of replay() cannot be read: {cause}")).hint(USAGE)
             })?;
@@ -76,6 +77,7 @@ impl Call {
                 limits: LimitOverrides { workers, budget, max_rounds },
                 beyond,
                 seed,
+                worlds: world.map_or(Which::All, Which::Named),
             },
             detail: if trace { Detail::Attempts } else { Detail::Episodes },
         })

@@ -33,13 +33,15 @@ impl Stepper {
 
     pub fn run(&mut self, numbers: Range<usize>, sink: &mut dyn Sink) {
         let replay = self.replay.clone();
-        let (forest, seeds) = (&*replay.worlds.forest, &replay.worlds.seeds);
+        let (forest, trees, seeds) = (&*replay.worlds.forest, &replay.worlds.trees, &replay.worlds.seeds);
         match &replay.worlds.source {
-            &Source::Recorded { hide } => self.run_on(&replay, &Recorded { forest, hide }, numbers, sink),
+            &Source::Recorded { hide } => {
+                self.run_on(&replay, &Recorded { forest, trees, hide }, numbers, sink)
+            }
             Source::Borrowed { donors, resampled } => {
                 self.run_on(
                     &replay,
-                    &Borrowing { forest, donors, seeds, resampled: *resampled },
+                    &Borrowing { forest, donors, trees, seeds, resampled: *resampled },
                     numbers,
                     sink,
                 );
@@ -102,7 +104,7 @@ impl Stepper {
             for index in 0..running {
                 let (episode, (number, cursors)) = (&mut self.episodes[index], &mut places[index]);
                 let revealed_any = episode.play_round(self.picks.of(index), |parent| {
-                    let (cursor, revealed) = history.child(&cursors[parent.id as usize], parent)?;
+                    let (cursor, revealed) = history.child(cursors, parent)?;
                     cursors.push(cursor);
                     Some(revealed)
                 });
@@ -124,7 +126,7 @@ impl Stepper {
 
 fn block_size(policy: &Policy, replay: &Replay) -> usize {
     let (workers, budget) = (replay.limits.workers as usize, replay.limits.budget as usize);
-    let rows = if policy.answer.reads_tree() { workers.max(budget / 2) } else { 2 * workers };
+    let rows = if policy.answer.reads_tree { workers.max(budget / 2) } else { 2 * workers };
     // Each episode keeps all its nodes, so long ones are run a few at a time even if their tables are small.
     (BLOCK_ROWS / rows.max(budget / 64)).max(1)
 }

@@ -39,6 +39,20 @@ pub struct ReplayOptions {
     pub beyond: Beyond,
     /// Changes `noise` and borrowed outcomes from those of the worlds' own seeds.
     pub seed: Option<Seed>,
+    /// Which of the worlds.
+    pub worlds: Which,
+}
+
+/// Which of a task's worlds to replay on.
+#[derive(Debug, Clone, Default)]
+pub enum Which {
+    /// Every complete one of its latest version.
+    #[default]
+    All,
+    /// The last of those.
+    Latest,
+    /// The one of this name.
+    Named(String),
 }
 
 impl Replay {
@@ -57,6 +71,11 @@ impl Replay {
         })?;
         let worlds =
             Worlds::recorded(Forest::load(catalog, task, usize::MAX).await?, options.beyond, options.seed);
+        let worlds = match &options.worlds {
+            Which::All => worlds,
+            Which::Latest => worlds.only(None)?,
+            Which::Named(name) => worlds.only(Some(name))?,
+        };
         Ok(Self { candidates, worlds, limits, threads: catalog.threads() })
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Float64Array, RecordBatch, StringViewArray};
-use arrow::compute::{filter_record_batch, is_null};
+use arrow::compute::filter_record_batch;
 use arrow::datatypes::{Float64Type, Int64Type, Schema, UInt64Type};
 use datafusion::execution::TaskContext;
 use datafusion::physical_plan::ExecutionPlan;
@@ -141,7 +141,8 @@ impl Replay {
     }
 }
 
-/// Moves the failed rows of `batch`, whose failure columns begin at `first`, to `failures`.
+/// Notes the failures of `batch`, whose failure columns begin at `first`. A candidate has no rows from its
+/// first failure on.
 fn sift(
     batch: RecordBatch,
     first: usize,
@@ -149,15 +150,20 @@ fn sift(
 ) -> datafusion::common::Result<RecordBatch> {
     let candidates = batch.column(first).as_primitive::<UInt64Type>();
     let [errors, hints] = [1, 2].map(|offset| batch.column(first + offset).as_string_view());
-    if errors.null_count() == errors.len() {
+    let failed = |candidate: &u64| failures.contains_key(&(*candidate as usize));
+    if errors.null_count() == errors.len() && !candidates.values().first().is_some_and(failed) {
         return Ok(batch);
     }
-    for ((error, hint), &candidate) in errors.iter().zip(hints).zip(candidates.values()) {
+    let is_sound = |((error, hint), &candidate): ((Option<&str>, Option<&str>), &u64)| {
         if let Some(error) = error {
             failures
                 .entry(candidate as usize)
                 .or_insert_with(|| Error { hint: hint.map(String::from), ..Error::failed(error) });
         }
-    }
-    Ok(filter_record_batch(&batch, &is_null(errors)?)?)
+        !failures.contains_key(&(candidate as usize))
+    };
+    Ok(filter_record_batch(
+        &batch,
+        &errors.iter().zip(hints).zip(candidates.values()).map(is_sound).collect(),
+    )?)
 }

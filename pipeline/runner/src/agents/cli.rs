@@ -77,13 +77,7 @@ impl CliAgent {
             {
                 let error = Error::failed(format!("the agent's command failed: {error}"))
                     .hint("check its key and its arguments");
-                Answer::Unanswered(Outage {
-                    error,
-                    tries: Some(3),
-                    wait: None,
-                    reached: true,
-                    maybe_billed: false,
-                })
+                Answer::Unanswered(Outage::new(error, Some(3)))
             }
             (Some((_, error)), _) => {
                 Answer::Unusable("agent", format!("the agent's command failed: {error}"))
@@ -121,14 +115,7 @@ impl Agent for CliAgent {
         let (mut finished, left) = match self.run(request, order).await {
             Ok(ran) => ran,
             Err(error) => {
-                return Answer::Unanswered(Outage {
-                    error,
-                    tries: Some(1),
-                    wait: None,
-                    reached: true,
-                    maybe_billed: false,
-                })
-                .into();
+                return Answer::Unanswered(Outage::new(error, Some(1))).into();
             }
         };
         for output in [&mut finished.stdout, &mut finished.stderr] {

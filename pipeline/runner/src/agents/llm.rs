@@ -126,7 +126,11 @@ impl LlmAgent {
         };
         let error =
             Error::failed(format!("{} answered {status}: {said}", self.config.endpoint.server())).hint(hint);
-        Outage { error, tries, wait: None, reached: true, maybe_billed: status.is_success() }
+        Outage {
+            of_this_prompt: matches!(status.as_u16(), 400 | 413 | 422),
+            maybe_billed: status.is_success(),
+            ..Outage::new(error, tries)
+        }
     }
 
     fn cut_off(&self, cause: reqwest::Error) -> Outage {
@@ -148,17 +152,11 @@ impl LlmAgent {
             ),
             false => (
                 format!("{server} dropped the connection: {reason}"),
-                None,
+                Some(6),
                 "try again when the server is back",
             ),
         };
-        Outage {
-            error: Error::failed(problem).hint(hint),
-            tries,
-            wait: None,
-            reached: sent,
-            maybe_billed: sent,
-        }
+        Outage { reached: sent, maybe_billed: sent, ..Outage::new(Error::failed(problem).hint(hint), tries) }
     }
 }
 

@@ -98,10 +98,19 @@ pub struct Outage {
     pub tries: Option<u32>,
     /// How long the other side asked us to wait.
     pub wait: Option<Duration>,
+    /// Whether this prompt may be at fault, as one that is too long or is flagged, and not the settings.
+    pub of_this_prompt: bool,
     /// Whether there was anyone at the other end.
     pub reached: bool,
     /// Whether the work may have been done, and so billed, all the same.
     pub maybe_billed: bool,
+}
+
+impl Outage {
+    /// A refusal that costs nothing.
+    fn new(error: Error, tries: Option<u32>) -> Self {
+        Self { error, tries, wait: None, of_this_prompt: false, reached: true, maybe_billed: false }
+    }
 }
 
 impl From<Answer> for Reply {

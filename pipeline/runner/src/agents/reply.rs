@@ -142,7 +142,7 @@ fn apply_block(
     Err(format!("its SEARCH text was not found in the current program:\n{}", quoted()))
 }
 
-/// Of several code blocks for one file, the longest is the file and the others are examples.
+/// Of several code blocks for one file, the last is the file, unless it is so short that it is an example.
 fn apply_files(mut lines: &[&str], texts: &mut BTreeMap<String, String>) -> Result<(), String> {
     let mut files = BTreeMap::<String, String>::new();
     while let Some((start, opening)) =
@@ -157,8 +157,10 @@ fn apply_files(mut lines: &[&str], texts: &mut BTreeMap<String, String>) -> Resu
         let end = body.iter().position(closes).ok_or("a code block is not closed")?;
         let only_file = texts.keys().next().filter(|_| texts.len() == 1).cloned();
         if let Some(path) = named_file(&lines[..start], texts).or(only_file) {
-            let longest = files.entry(path).or_default();
-            *longest = std::cmp::max_by_key(std::mem::take(longest), body[..end].concat(), String::len);
+            let (earlier, text) = (files.entry(path).or_default(), body[..end].concat());
+            if 3 * text.len() >= earlier.len() {
+                *earlier = text;
+            }
         }
         lines = &body[end + 1..];
     }
@@ -220,10 +222,10 @@ mod tests {
     }
 
     #[test]
-    fn a_whole_file_is_the_longest_code_block_after_the_reasoning() {
+    fn a_whole_file_is_the_last_sizeable_code_block_after_the_reasoning() {
         let child = PARENT.replace("y = 1", "y = 5");
         let reply = format!(
-            "<think>\n```\n{PARENT}{PARENT}```\n</think>Five is more.\n```python\n{child}```\nRun:\n```\npython f.py\n```"
+            "<think>\n```\n{PARENT}{PARENT}```\n</think>Five is more.\n```\n{PARENT}# not this\n```\n```python\n{child}```\nRun:\n```\npython f.py\n```"
         );
         assert_eq!(
             (applied(&reply, PARENT).unwrap(), note(&reply).unwrap()),

@@ -5,12 +5,17 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use dreamlog_schemas::{Outcome, Result};
-use tempfile::TempDir;
 
+use super::furniture::Furniture;
 use super::{Evaluation, Evaluator, report};
 use crate::sandbox::{Finished, Job, Launch, Profile, Sandbox, Slot, broken};
 use crate::text::abridged;
 use crate::{CommandLine, Program, Secrets};
+
+const SCRIPTS: [(&str, &str); 2] = [
+    ("warm.py", include_str!("../../python/warm.py")),
+    ("adapter.py", include_str!("../../python/adapter.py")),
+];
 
 /// How a command is called, and how it answers.
 #[derive(Clone)]
@@ -36,8 +41,8 @@ pub struct Recipe {
     pub metric: String,
     /// The task's folder, as an absolute path.
     pub folder: PathBuf,
-    /// Its entries that the command finds in its working folder.
-    pub visible: Vec<PathBuf>,
+    /// What in that folder the command must not find. None if the task has no folder of its own.
+    pub private: Option<Vec<PathBuf>>,
     /// The seed program, after which a candidate is named.
     pub seed: PathBuf,
     /// Where the command's first word is, if that is a Python.
@@ -52,25 +57,25 @@ pub struct Recipe {
 pub struct CommandEvaluator {
     recipe: Recipe,
     sandbox: Sandbox,
-    /// The job, but for its last argument.
-    job: Job,
-    _scripts: Option<TempDir>,
+    furniture: Furniture,
 }
 
 impl CommandEvaluator {
     /// At most `slots` evaluations run at one time.
     pub fn new(recipe: Recipe, mut profile: Profile, slots: usize) -> Result<Self> {
-        let scripts = recipe.python.as_ref().map(|_| write_scripts()).transpose().map_err(broken)?;
-        profile.access.allow_reading(&scripts);
-        let job = job(&recipe, scripts.as_ref().map(TempDir::path));
-        Ok(Self { sandbox: Sandbox::new(profile, slots)?, recipe, job, _scripts: scripts })
+        profile.scripts = SCRIPTS.map(|(name, text)| (name.into(), text.into())).into();
+        let named: Vec<_> = recipe.command.words().iter().map(|word| recipe.folder.join(word)).collect();
+        let furniture = recipe
+            .private
+            .as_ref()
+            .map(|private| Furniture::plan(&recipe.folder, private, &named))
+            .unwrap_or_default();
+        Ok(Self { sandbox: Sandbox::new(profile, slots)?, furniture, recipe })
     }
 
-    /// Puts `program` and links to the task's files in the slot, and returns the program's path.
+    /// Puts `program` and the task's files in the slot, and returns the program's path.
     fn furnish(&self, slot: &Slot, program: &Program) -> std::io::Result<PathBuf> {
-        for entry in &self.recipe.visible {
-            std::os::unix::fs::symlink(entry, slot.work().join(entry.file_name().unwrap_or_default()))?;
-        }
+        self.furniture.set_up_in(&slot.work())?;
         let folder = slot.scratch().join("candidate");
         let path = folder.join(self.recipe.seed.file_name().unwrap_or("program".as_ref()));
         std::fs::create_dir(folder)?;
@@ -114,14 +119,16 @@ impl CommandEvaluator {
 impl Evaluator for CommandEvaluator {
     async fn evaluate(&self, program: &Program) -> Result<Evaluation> {
         let mut slot = self.sandbox.slot().await?;
-        let mut job = self.job.clone();
+        let mut job = job(&self.recipe, &slot.scripts());
         job.args.push(self.furnish(&slot, program).map_err(broken)?.display().to_string());
         let mut finished = slot.run(&job).await?;
         // A scratch folder's name differs from run to run, and would only distract a model.
-        let scratch = format!("{}/", slot.scratch().display());
+        let folders = [slot.scratch(), &slot.scripts()].map(|folder| format!("{}/", folder.display()));
         drop(slot);
         for output in [&mut finished.stdout, &mut finished.stderr] {
-            *output = self.recipe.secrets.redact(output).replace(&scratch, "");
+            *output = folders
+                .iter()
+                .fold(self.recipe.secrets.redact(output), |text, folder| text.replace(folder, ""));
         }
         Ok(Evaluation { seconds: finished.seconds, ..self.judge(&finished).await? })
     }
@@ -131,14 +138,8 @@ impl Evaluator for CommandEvaluator {
     }
 }
 
-fn write_scripts() -> std::io::Result<TempDir> {
-    let folder = tempfile::Builder::new().prefix("dreamlog-scripts-").tempdir()?;
-    std::fs::write(folder.path().join("warm.py"), include_str!("../../python/warm.py"))?;
-    std::fs::write(folder.path().join("adapter.py"), include_str!("../../python/adapter.py"))?;
-    Ok(folder)
-}
-
-fn job(recipe: &Recipe, scripts: Option<&Path>) -> Job {
+/// The job, but for its last argument.
+fn job(recipe: &Recipe, scripts: &Path) -> Job {
     let text = |path: &Path| path.display().to_string();
     let mut args = recipe.command.argv();
     let mut program = args.remove(0);
@@ -146,8 +147,7 @@ fn job(recipe: &Recipe, scripts: Option<&Path>) -> Job {
         launch: Launch::Program { program, stdin: None, env: Default::default() },
         args,
     };
-    let (Some(python), Some(scripts), true) = (&recipe.python, scripts, program == recipe.command.words()[0])
-    else {
+    let (Some(python), true) = (&recipe.python, program == recipe.command.words()[0]) else {
         return cold(if program.contains('/') { text(&recipe.folder.join(program)) } else { program }, args);
     };
     program = text(python);

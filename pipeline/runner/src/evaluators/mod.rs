@@ -1,6 +1,7 @@
 //! What scores a program.
 
 mod command;
+mod furniture;
 mod report;
 
 use async_trait::async_trait;

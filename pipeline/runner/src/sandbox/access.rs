@@ -75,8 +75,12 @@ const CERTIFICATES: [&str; 5] = [
 /// The starts of the names in `/dev` that may be written. Python's locks between processes live in `shm`.
 const IN_DEV: [&str; 9] = ["null", "zero", "full", "random", "urandom", "shm", "nvidia", "dri", "kfd"];
 
-/// A file larger than this is data, and is not searched for keys.
-const SEARCHED_BYTES: u64 = 64 << 10;
+/// A file larger than this is data, and is not searched for keys. Nor is any past the total.
+const SEARCHED_BYTES: u64 = 16 << 20;
+const SEARCHED_IN_ALL: u64 = 256 << 20;
+
+/// Tools' caches and other tools' runs. They are large, may hold anything, and are no job's business.
+const LEFTOVERS: [&str; 3] = ["__pycache__", "openevolve_output", "skydiscover_output"];
 
 /// Paths that a job may use, each with all that is beneath it. All are absolute and have no links.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -148,7 +152,7 @@ fn is_env_file(name: &str) -> bool {
 /// A look through a folder that jobs may read, for what they must not.
 #[derive(Debug, Default)]
 pub struct TaskFiles {
-    /// Hidden files and folders, `.env` files, stores, and files that hold a key.
+    /// Hidden files and folders, `.env` files, stores, leftovers, and files that hold a key.
     pub private: Vec<PathBuf>,
     /// What its links lead to.
     pub linked: Vec<PathBuf>,
@@ -157,9 +161,9 @@ pub struct TaskFiles {
 }
 
 impl TaskFiles {
-    /// Looks through `folder`, which is absolute. Of the folders that `skip` names, it sees only the names.
-    pub fn survey(folder: &Path, secrets: &Secrets, skip: impl Fn(&str) -> bool) -> Self {
-        let mut survey = Self::default();
+    /// Looks through `folder`, which is absolute.
+    pub fn survey(folder: &Path, secrets: &Secrets) -> Self {
+        let (mut survey, mut searched) = (Self::default(), 0);
         let mut entries =
             WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
         while let Some(entry) = entries.next() {
@@ -168,22 +172,25 @@ impl TaskFiles {
                 (entry.path(), entry.file_name().to_string_lossy(), entry.file_type().is_dir());
             let holds = |part| is_folder && path.join(part).exists();
             let packages = holds("pyvenv.cfg") || holds("conda-meta") || name == "node_modules";
-            let small = || {
-                entry.file_type().is_file()
-                    && entry.metadata().is_ok_and(|metadata| metadata.len() <= SEARCHED_BYTES)
+            let mut holds_a_key = || {
+                let length = entry.metadata().ok().filter(std::fs::Metadata::is_file).map(|file| file.len());
+                let length = length.filter(|length| {
+                    *length <= SEARCHED_BYTES && searched < SEARCHED_IN_ALL && !secrets.is_empty()
+                });
+                searched += length.unwrap_or(0);
+                length.is_some() && std::fs::read(path).is_ok_and(|bytes| secrets.are_in(&bytes))
             };
             let private = name.starts_with('.')
                 || is_env_file(&name)
                 || (holds("log") && holds("blobs"))
-                || (!secrets.is_empty()
-                    && small()
-                    && std::fs::read(path).is_ok_and(|bytes| secrets.are_in(&bytes)));
+                || LEFTOVERS.contains(&&*name)
+                || holds_a_key();
             if private && !packages {
                 survey.private.push(path.into());
             } else if entry.path_is_symlink() {
                 survey.linked.push(path.into());
             }
-            if is_folder && (private || packages || skip(&name)) {
+            if is_folder && (private || packages) {
                 entries.skip_current_dir();
             } else if entry.file_type().is_file() && !private {
                 survey.files.push(path.into());

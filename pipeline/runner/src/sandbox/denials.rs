@@ -45,6 +45,11 @@ pub(super) fn explained(error: String, profile: &Profile, section: &str) -> Stri
     let shows = |signs: &[&str]| profile.confined && signs.iter().any(|sign| error.contains(sign));
     if shows(&NETWORK_SIGNS) && !profile.network {
         format!("{error}\n(The sandbox has no network: sandbox.network = true allows it.)")
+    } else if error.contains("File too large") {
+        format!(
+            "{error}\n(A file may have {} MB: sandbox.file_mb allows more.)",
+            profile.limits.file_size >> 20
+        )
     } else if shows(&FILE_SIGNS) {
         format!(
             "{error}\n(The sandbox may have denied that: {section}.read and {section}.write list more paths.)"

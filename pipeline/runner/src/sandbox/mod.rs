@@ -160,6 +160,11 @@ impl Slot<'_> {
         self.scratch.join(protocol::WORK)
     }
 
+    /// The folder that has the profile's scripts.
+    pub fn scripts(&self) -> PathBuf {
+        self.scratch.with_file_name(protocol::SCRIPTS)
+    }
+
     /// Runs `job` to its end. Nothing that it started is alive when this returns.
     pub async fn run(&mut self, job: &Job) -> Result<Finished> {
         let mut warden = self.warden.take().ok_or_else(|| broken("the slot is spent"))?;

@@ -10,6 +10,9 @@ use super::Access;
 /// The working folder, within the scratch folder.
 pub(super) const WORK: &str = "work";
 
+/// The folder of a profile's scripts, beside the scratch folder.
+pub(super) const SCRIPTS: &str = "scripts";
+
 /// What every job of a sandbox may do.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Profile {
@@ -21,6 +24,8 @@ pub struct Profile {
     pub network: bool,
     /// Its whole environment, but for `HOME` and `TMPDIR`.
     pub env: BTreeMap<String, String>,
+    /// Files that it can read in [`super::Slot::scripts`], by name.
+    pub scripts: BTreeMap<String, String>,
     /// What it may use.
     pub limits: Limits,
 }

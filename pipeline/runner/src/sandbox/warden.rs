@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 
 use super::capture::{Capture, ready};
-use super::protocol::{Ending, Finished, Job, Launch, Profile, WORK, line};
+use super::protocol::{Ending, Finished, Job, Launch, Profile, SCRIPTS, WORK, line};
 use super::{processes, system};
 
 /// Not `dreamlog`, so that `pkill dreamlog` leaves it to clean up.
@@ -39,9 +39,13 @@ fn serve() -> io::Result<()> {
     // Out of the terminal's reach, so that Ctrl-C stops the driver and is never a candidate's failure.
     rustix::process::setsid()?;
     let mut orders = io::stdin().lines();
-    let profile: Profile = serde_json::from_str(&orders.next().ok_or(io::ErrorKind::UnexpectedEof)??)?;
+    let mut profile: Profile = serde_json::from_str(&orders.next().ok_or(io::ErrorKind::UnexpectedEof)??)?;
     let folder = tempfile::Builder::new().prefix("dreamlog-").tempdir()?;
-    let scratch = folder.path().canonicalize()?;
+    let scratch = folder.path().canonicalize()?.join("scratch");
+    let scripts = scratch.with_file_name(SCRIPTS);
+    [&scratch, &scripts].into_iter().try_for_each(std::fs::create_dir)?;
+    profile.scripts.iter().try_for_each(|(name, text)| std::fs::write(scripts.join(name), text))?;
+    profile.access.allow_reading([scripts]);
     rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
     let file_size = Some(
         profile.limits.file_size.min(rustix::process::getrlimit(Resource::Fsize).maximum.unwrap_or(u64::MAX)),

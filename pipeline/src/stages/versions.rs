@@ -1,0 +1,112 @@
+//! Decides whether a task has changed, and carries its best programs over to the new version.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use dreamlog_schemas::event::Reason;
+use dreamlog_schemas::{Body, Error, Result};
+use futures::future::try_join_all;
+
+use super::measure::Bench;
+use super::{Driver, TaskState};
+use crate::{Best, Fingerprint, Task};
+
+/// How many programs are scored again when the task changes.
+const RESCORED: usize = 10;
+
+/// How many of the best programs must score as before for an edit of data to count as none.
+const WITNESSES: usize = 3;
+
+impl Driver {
+    /// The decisive parts that were edited since the logged version, and all the parts that differ from it.
+    pub(super) fn edits<'a>(
+        &self,
+        state: &'a TaskState,
+        now: &'a Fingerprint,
+    ) -> Result<(Vec<&'a str>, Vec<&'a str>)> {
+        let Some(logged) = state.definition.as_ref().filter(|task| task.blob.is_some()) else {
+            return Ok(Default::default());
+        };
+        let parts: BTreeSet<_> =
+            logged.fingerprint.keys().chain(now.parts.keys()).map(String::as_str).collect();
+        let differing: Vec<_> =
+            parts.into_iter().filter(|part| logged.fingerprint.get(*part) != now.parts.get(*part)).collect();
+        let decisive: Vec<_> = differing
+            .iter()
+            .copied()
+            .filter(|part| now.decisive.contains(*part) && logged.fingerprint.contains_key(*part))
+            .collect();
+        let elsewhere = logged
+            .folder
+            .as_deref()
+            .map(Path::new)
+            .filter(|folder| Some(*folder) != self.task.folder.as_deref());
+        match elsewhere.filter(|folder| !decisive.is_empty() && Task::is_in(folder)) {
+            Some(folder) => Err(Error::usage(format!(
+                "the store's task `{}` is a different one, in {}",
+                self.task.name,
+                folder.display()
+            ))
+            .hint("give this one another --store, or its folder another name")),
+            None => Ok((decisive, differing)),
+        }
+    }
+
+    /// The parts whose change makes a new version, if any does. For other files than code, the scores tell.
+    pub(super) async fn changed_parts<'a>(
+        &self,
+        state: &'a TaskState,
+        bench: &'a Bench,
+    ) -> Result<Vec<&'a str>> {
+        let (decisive, mut differing) = self.edits(state, &bench.problem.fingerprint)?;
+        if !decisive.is_empty() || differing.is_empty() {
+            return Ok(decisive);
+        }
+        for (blob, best) in Best::programs(Best::all(self.log.catalog(), &self.task.name).await?, WITNESSES) {
+            let program = self.log.program(&blob).await?;
+            let score = bench.once(&program).await?.outcome.score();
+            if score != Some(best.score) {
+                // A noisy score differs anyway, and then only the names can tell.
+                if bench.once(&program).await?.outcome.score() != score {
+                    differing.retain(|part| !Fingerprint::is_incidental(part));
+                }
+                return Ok(differing);
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// The best programs of the logged version.
+    pub(super) async fn worth_rescoring(&self, state: &TaskState) -> Result<Vec<Best>> {
+        let sql = format!(
+            "WITH scored AS (
+                SELECT world, node, blob, score FROM bests WHERE task = $1 AND version = {version}
+                UNION ALL
+                SELECT world, node, blob, score FROM nodes WHERE task = $1 AND version = {version} AND status = 'ok'
+            ), programs AS (
+                SELECT DISTINCT ON (blob) * FROM scored WHERE blob IS NOT NULL
+                ORDER BY blob, score DESC, length(world), world, node
+            )
+            SELECT *, 0 AS measurements FROM programs ORDER BY score DESC, length(world), world, node LIMIT {RESCORED}",
+            version = state.version
+        );
+        self.log.catalog().records(&sql, &[&self.task.name]).await
+    }
+
+    /// Scores `programs` afresh. Returns the events, and the best of them now.
+    pub(super) async fn rescore(
+        &self,
+        programs: Vec<Best>,
+        bench: &Bench,
+    ) -> Result<(Vec<Body>, Option<Best>)> {
+        let rescored =
+            try_join_all(Best::programs(programs, usize::MAX).into_iter().map(|(blob, best)| async move {
+                let program = self.log.program(&blob).await?;
+                let (events, fresh) =
+                    bench.again(&program, (&best.world, best.node, &blob), Reason::Rescore, None).await?;
+                Ok::<_, Error>((events, fresh.map(|score| Best { score, ..best })))
+            }));
+        let (events, bests): (Vec<_>, Vec<_>) = rescored.await?.into_iter().unzip();
+        Ok((events.concat(), bests.into_iter().flatten().reduce(Best::better)))
+    }
+}

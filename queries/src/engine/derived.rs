@@ -1,0 +1,141 @@
+//! What follows from an episode's nodes. Each part is worked out once for each node, and only for a
+//! policy that reads it.
+
+use std::hint::select_unpredictable;
+
+use super::{Episode, Facts, Node};
+
+/// Up to this many peers are counted one by one; more are sorted and searched.
+const FEW_PEERS: usize = 32;
+
+/// The parts that a policy reads.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Needs {
+    pub leaves: bool,
+    pub paths: bool,
+    pub peers: bool,
+    pub costs: bool,
+}
+
+/// A node's columns that depend on its path.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Path {
+    /// Minus infinity if there is none, so that it ranks lowest.
+    pub best: f64,
+    pub branch: u32,
+    pub stale: u32,
+    pub failures: u32,
+    pub successes: u32,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Derived {
+    /// The leaves that `frontier` shows, in order, the root left out.
+    pub leaves: Vec<u32>,
+    pub paths: Vec<Path>,
+    pub spent_usd: f64,
+    /// For each depth, its nodes' `path_best`. In order, where there are many.
+    peers: Vec<Vec<f64>>,
+    branches: u32,
+    /// How many nodes all this covers.
+    covered: usize,
+}
+
+impl Derived {
+    pub fn clear(&mut self) {
+        self.leaves.clear();
+        self.paths.clear();
+        self.peers.iter_mut().for_each(Vec::clear);
+        (self.spent_usd, self.branches, self.covered) = (0.0, 0, 0);
+    }
+
+    #[inline]
+    fn add_leaves(&mut self, nodes: &[Node], fresh: &[Node]) {
+        // Every entry is written and only some are kept, since a branch here could not be predicted.
+        let mut kept = 0;
+        for at in 0..self.leaves.len() {
+            let leaf = self.leaves[at];
+            self.leaves[kept] = leaf;
+            kept += usize::from(nodes[leaf as usize].children == 0);
+        }
+        self.leaves.truncate(kept);
+        self.leaves.extend(fresh.iter().map(|node| node.id));
+        if fresh.iter().any(|node| node.capacity == 0 || node.children > 0) {
+            self.leaves
+                .retain(|&leaf| nodes[leaf as usize].children == 0 && nodes[leaf as usize].capacity > 0);
+        }
+    }
+
+    fn add_paths(&mut self, fresh: &[Node]) {
+        if self.paths.is_empty() {
+            self.paths.push(Path { best: f64::NEG_INFINITY, branch: 0, stale: 0, failures: 0, successes: 0 });
+        }
+        for node in fresh {
+            let before = self.paths[node.parent as usize];
+            let (rose, failed, opens) = (node.score > before.best, node.score.is_nan(), node.parent == 0);
+            self.paths.push(Path {
+                best: select_unpredictable(rose, node.score, before.best),
+                branch: select_unpredictable(opens, self.branches, before.branch),
+                stale: (before.stale + 1) * u32::from(!rose),
+                failures: (before.failures + 1) * u32::from(failed),
+                successes: before.successes + u32::from(!failed),
+            });
+            self.branches += u32::from(opens);
+        }
+    }
+
+    fn add_peers(&mut self, fresh: &[Node]) {
+        let mut crowded = Vec::new();
+        for node in fresh {
+            self.peers.resize_with(self.peers.len().max(node.depth as usize + 1), Vec::new);
+            let peers = &mut self.peers[node.depth as usize];
+            peers.push(self.paths[node.id as usize].best);
+            if peers.len() > FEW_PEERS {
+                crowded.push(node.depth);
+            }
+        }
+        crowded.sort_unstable();
+        crowded.dedup();
+        for depth in crowded {
+            // The stable sort finds the part that is in order already, and merges the rest into it.
+            self.peers[depth as usize].sort_by(f64::total_cmp);
+        }
+    }
+
+    /// The share of the nodes at `node`'s depth whose `path_best` is higher.
+    #[inline]
+    pub fn peer_rank(&self, node: &Node) -> f64 {
+        if node.id == 0 {
+            return 0.0;
+        }
+        let (peers, best) = (&self.peers[node.depth as usize], self.paths[node.id as usize].best);
+        let higher = match peers.len() {
+            0..=FEW_PEERS => peers.iter().filter(|&&peer| peer > best).count(),
+            count => count - peers.partition_point(|&peer| peer <= best),
+        };
+        f64::from(higher as u32) / f64::from(peers.len() as u32)
+    }
+}
+
+impl Episode {
+    /// Brings what a policy `needs` up to date.
+    #[inline]
+    pub(super) fn derive(&mut self, needs: Needs, facts: &Facts) {
+        let (derived, nodes) = (&mut self.derived, &self.nodes);
+        let fresh = &nodes[derived.covered.max(1)..];
+        if needs.leaves {
+            derived.add_leaves(nodes, fresh);
+        }
+        if needs.paths || needs.peers {
+            derived.add_paths(fresh);
+        }
+        if needs.peers {
+            derived.add_peers(fresh);
+        }
+        if needs.costs {
+            let costs = fresh.iter().map(|node| facts.of(node).usd).filter(|usd| usd.is_finite());
+            derived.spent_usd = costs.fold(derived.spent_usd, |spent, usd| spent + usd);
+        }
+        derived.covered = nodes.len();
+    }
+}

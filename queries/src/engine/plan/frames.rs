@@ -1,0 +1,151 @@
+//! A table in a window's order: its partitions, its peers, and each row's frame. All count places in that order.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
+use arrow::datatypes::{DataType, Float64Type};
+use datafusion::common::{Result, ScalarValue};
+use datafusion::logical_expr::{WindowFrame, WindowFrameBound, WindowFrameUnits};
+
+use super::sort::Keys;
+use crate::engine::block::Block;
+use crate::engine::kernels::{Order, cast};
+use crate::engine::rows::{Rows, Segments, filled, gathered};
+
+pub(super) struct Layout {
+    /// The row at each place, unless that is the place itself.
+    pub sorted: Option<UInt32Array>,
+    pub partitions: Segments,
+    order: Order,
+    /// How many keys peers agree on.
+    peer_keys: usize,
+    peers: OnceCell<(Segments, Segments)>,
+    first_order_key: Option<ArrayRef>,
+}
+
+impl Layout {
+    /// `keys` are those of PARTITION BY and ORDER BY, in the numbers given, and then any that break ties.
+    pub fn new(
+        keys: &Keys,
+        [partition_keys, order_keys]: [usize; 2],
+        rows: &Rows,
+        block: Block,
+    ) -> Result<Self> {
+        let columns = keys.columns(rows, block)?;
+        let mut order = keys.order_of(&columns, rows)?;
+        let sorted = (!keys.is_empty()).then(|| UInt32Array::from(order.sorted(&rows.segments)));
+        let partitions = match sorted.as_ref().filter(|_| partition_keys > 0) {
+            Some(sorted) => order.runs(sorted.values(), &rows.segments, partition_keys).0,
+            None => rows.segments.clone(),
+        };
+        let first_order_key = columns.get(partition_keys).cloned();
+        Ok(Self {
+            sorted,
+            partitions,
+            order,
+            peer_keys: partition_keys + order_keys,
+            peers: OnceCell::new(),
+            first_order_key,
+        })
+    }
+
+    /// The runs of peers, and which of them are each partition's.
+    pub fn peers(&self) -> &(Segments, Segments) {
+        self.peers.get_or_init(|| match &self.sorted {
+            Some(sorted) => self.order.runs(sorted.values(), &self.partitions, self.peer_keys),
+            None => (self.partitions.clone(), Segments::from_lengths(self.partitions.iter().map(|_| 1))),
+        })
+    }
+
+    /// A column of the table, by place.
+    pub fn by_place(&self, column: &ArrayRef) -> Result<ArrayRef> {
+        filled(
+            &self.sorted.as_ref().map_or(Ok(column.clone()), |sorted| gathered(column, sorted))?,
+            self.partitions.rows(),
+        )
+    }
+
+    /// Values for each place, as values for each row.
+    pub fn by_row<T: Copy + Default>(&self, values: Vec<T>) -> Vec<T> {
+        let Some(sorted) = &self.sorted else { return values };
+        let mut by_row = vec![T::default(); values.len()];
+        sorted.values().iter().zip(values).for_each(|(row, value)| by_row[*row as usize] = value);
+        by_row
+    }
+
+    /// The frame of each place. `descending` is the direction of the first key of the ORDER BY.
+    pub fn frames(&self, frame: &WindowFrame, descending: bool) -> Result<Vec<Range<usize>>> {
+        let [start, end] = [&frame.start_bound, &frame.end_bound].map(offset_of);
+        let (start, end, (peers, of_partitions)) = (start?, end?, self.peers());
+        let by_value = frame.units == WindowFrameUnits::Range
+            && [start, end].iter().any(|offset| offset.is_finite() && *offset != 0.0);
+        let key = self
+            .first_order_key
+            .as_ref()
+            .filter(|_| by_value)
+            .map(|key| cast(&self.by_place(key)?, &DataType::Float64))
+            .transpose()?;
+        let (key, sign) =
+            (key.as_ref().map(|key| key.as_primitive::<Float64Type>()), if descending { -1.0 } else { 1.0 });
+        let (peers, mut frames): (Vec<_>, _) =
+            (peers.iter().collect(), Vec::with_capacity(self.partitions.rows()));
+        for (partition, groups) in self.partitions.iter().zip(of_partitions.iter()) {
+            let groups = &peers[groups];
+            // The places whose key is not NULL lie together.
+            let known = |group: &&Range<usize>| key.is_some_and(|key| key.is_valid(group.start));
+            let valued = groups.iter().find(known).map_or(0, |first| first.start)
+                ..groups.iter().rfind(known).map_or(0, |last| last.end);
+            for (index, group) in groups.iter().enumerate() {
+                // Where the frame starts, or with `past` where it ends.
+                let edge = |place: usize, offset: f64, past: bool| match (frame.units, key) {
+                    _ if offset.is_infinite() => {
+                        if offset < 0.0 {
+                            partition.start
+                        } else {
+                            partition.end
+                        }
+                    }
+                    (WindowFrameUnits::Rows, _) => ((place + usize::from(past)) as f64 + offset)
+                        .clamp(partition.start as f64, partition.end as f64)
+                        as usize,
+                    (WindowFrameUnits::Groups, _) => groups
+                        .get(((index + usize::from(past)) as f64 + offset).max(0.0) as usize)
+                        .map_or(partition.end, |group| group.start),
+                    (_, Some(key)) if key.is_valid(place) => {
+                        let bound = sign * key.value(place) + offset;
+                        valued.start
+                            + key.values()[valued.clone()].partition_point(|value| {
+                                sign * value < bound || (past && sign * value == bound)
+                            })
+                    }
+                    _ => {
+                        if past {
+                            group.end
+                        } else {
+                            group.start
+                        }
+                    }
+                };
+                frames.extend(group.clone().map(|place| {
+                    let first = edge(place, start, false);
+                    first..edge(place, end, true).max(first)
+                }));
+            }
+        }
+        Ok(frames)
+    }
+}
+
+/// How far a bound lies after the current row. An unbounded one is infinitely far.
+fn offset_of(bound: &WindowFrameBound) -> Result<f64> {
+    let distance = |value: &ScalarValue| match value.cast_to(&DataType::Float64)? {
+        ScalarValue::Float64(Some(distance)) => Ok(distance),
+        _ => Ok(f64::INFINITY),
+    };
+    match bound {
+        WindowFrameBound::Preceding(value) => distance(value).map(|distance| -distance),
+        WindowFrameBound::CurrentRow => Ok(0.0),
+        WindowFrameBound::Following(value) => distance(value),
+    }
+}

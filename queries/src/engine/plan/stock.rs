@@ -1,0 +1,125 @@
+//! Any other expression, evaluated by DataFusion one node at a time. Where it raises on a row, that row is NULL.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions, new_null_array};
+use arrow::compute::concat;
+use arrow::datatypes::{Field, Float64Type, Schema, SchemaRef};
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{Column, DFSchema, Result, ScalarValue};
+use datafusion::error::DataFusionError;
+use datafusion::execution::context::ExecutionProps;
+use datafusion::logical_expr::{Expr, ExprSchemable, lit};
+use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
+
+use super::{Formula, Lowering, Scope, evaluate, unsupported};
+use crate::engine::Facts;
+use crate::engine::block::Block;
+use crate::engine::kernels::finite_or_null;
+use crate::engine::rows::{filled, joint_length};
+
+/// The arguments of something of DataFusion's, as the columns of a batch.
+#[derive(Default)]
+pub(super) struct Arguments {
+    pub formulas: Vec<Formula>,
+    fields: Vec<Field>,
+}
+
+impl Arguments {
+    pub fn schema(&self) -> SchemaRef {
+        Arc::new(Schema::new(self.fields.clone()))
+    }
+
+    pub fn physical(&self, expr: &Expr) -> Result<Arc<dyn PhysicalExpr>> {
+        create_physical_expr(
+            expr,
+            &DFSchema::try_from(self.schema())?,
+            &ExecutionProps::new(),
+            &Default::default(),
+        )
+    }
+}
+
+impl Lowering {
+    /// Adds `expr` to `arguments`, and returns what stands for it. A constant stays one, as some functions require.
+    pub(super) fn argument(
+        &mut self,
+        expr: &Expr,
+        arguments: &mut Arguments,
+        scope: &mut Scope,
+    ) -> Result<Expr> {
+        let (formula, name) = (self.formula(expr, scope)?, format!("argument {}", arguments.fields.len()));
+        let varies = |part: &Expr| {
+            use Expr::{Column, Exists, InSubquery, OuterReferenceColumn, Placeholder, ScalarSubquery};
+            Ok(matches!(
+                part,
+                Column(_)
+                    | Placeholder(_)
+                    | OuterReferenceColumn(..)
+                    | ScalarSubquery(_)
+                    | Exists(_)
+                    | InSubquery(_)
+            ))
+        };
+        let stand_in = if expr.exists(varies)? {
+            Expr::Column(Column::new_unqualified(&name))
+        } else {
+            let facts = Facts::default();
+            let block = Block::new(&[], &facts);
+            lit(ScalarValue::try_from_array(&formula(&block.one_row_each(), block)?, 0)?)
+        };
+        arguments.fields.push(Field::new(name, expr.get_type(&scope.schema)?, true));
+        arguments.formulas.push(formula);
+        Ok(stand_in)
+    }
+
+    pub(super) fn stock(&mut self, expr: &Expr, scope: &mut Scope) -> Result<Formula> {
+        let mut arguments = Arguments::default();
+        let node = expr
+            .clone()
+            .map_children(|child| self.argument(&child, &mut arguments, scope).map(Transformed::yes))?
+            .data;
+        let (physical, schema) =
+            (arguments.physical(&node).map_err(|_| unsupported(expr))?, arguments.schema());
+        let null = new_null_array(&physical.data_type(&schema)?, 1);
+        Ok(Box::new(move |rows, block| {
+            let columns = evaluate(&arguments.formulas, rows, block)?;
+            let length = joint_length(&columns);
+            let columns = columns.iter().map(|column| filled(column, length)).collect::<Result<_>>()?;
+            let batch = RecordBatch::try_new_with_options(
+                schema.clone(),
+                columns,
+                &RecordBatchOptions::new().with_row_count(Some(length)),
+            )?;
+            Ok(without_non_numbers(total(&*physical, &batch, &null)?))
+        }))
+    }
+}
+
+/// Halves `batch` after an error, down to the rows that cause it.
+fn total(expr: &dyn PhysicalExpr, batch: &RecordBatch, null: &ArrayRef) -> Result<ArrayRef> {
+    let (rows, half) = (batch.num_rows(), batch.num_rows() / 2);
+    match expr.evaluate(batch).and_then(|value| value.into_array(rows)) {
+        Err(error) if is_about_a_value(&error) && rows <= 1 => Ok(null.slice(0, rows)),
+        Err(error) if is_about_a_value(&error) => Ok(concat(&[
+            &total(expr, &batch.slice(0, half), null)?,
+            &total(expr, &batch.slice(half, rows - half), null)?,
+        ])?),
+        result => result,
+    }
+}
+
+/// As opposed to a function that cannot be used this way at all.
+pub(super) fn is_about_a_value(error: &DataFusionError) -> bool {
+    matches!(
+        error.find_root(),
+        DataFusionError::ArrowError(..) | DataFusionError::Execution(_) | DataFusionError::External(_)
+    )
+}
+
+pub(super) fn without_non_numbers(column: ArrayRef) -> ArrayRef {
+    match column.as_primitive_opt::<Float64Type>() {
+        Some(floats) => finite_or_null(floats.values().to_vec(), column.nulls().cloned()),
+        None => column,
+    }
+}
