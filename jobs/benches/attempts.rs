@@ -16,8 +16,6 @@ use tempfile::TempDir;
 use self::server::{Response, Server};
 use self::support::{dreamlog, measure};
 
-const LAP: usize = 100;
-
 const EVALUATOR: &str = "def evaluate(path):
     program = {}
     with open(path) as file:
@@ -56,29 +54,22 @@ fn cost(attempts: usize, make: impl Fn(&Path) -> Command) -> String {
         .into_iter()
         .map(|entry| entry.unwrap().metadata().unwrap());
     let bytes: u64 = files.filter(std::fs::Metadata::is_file).map(|file| file.len()).sum();
-    format!("{:.1} | {:.1}", 1e3 * cpu / attempts as f64, bytes as f64 / 1e3 / attempts as f64)
+    format!("{:.1} ms, {:.1} KB", 1e3 * cpu / attempts as f64, bytes as f64 / 1e3 / attempts as f64)
 }
 
 fn main() {
     let most = std::env::args().find_map(|arg| arg.parse().ok()).unwrap_or(usize::MAX);
-    println!(
-        "| Attempts | dreamlog, CPU ms | dreamlog, KB | OpenEvolve, CPU ms | OpenEvolve, KB |\n|---|---|---|---|---|"
-    );
+    println!("| Attempts | dreamlog | dreamlog with `--fixed` | OpenEvolve |\n|---|---|---|---|");
     for attempts in [200, 2_000, 20_000].into_iter().filter(|attempts| *attempts <= most) {
-        let ours = cost(attempts, |folder| {
-            let (mut command, laps) = (dreamlog(folder), (attempts / LAP).to_string());
-            command.args([
-                "run",
-                "--task",
-                "./task",
-                "--store",
-                "out",
-                "--laps",
-                &laps,
-                "--set",
-                &format!("deploy.budget={LAP}"),
-            ]);
-            command
+        let [ours, fixed] = [&[][..], &["--fixed"]].map(|flags| {
+            cost(attempts, |folder| {
+                // A dreamt policy may leave some of a lap's budget, so the cap on calls ends the run.
+                let (mut command, cap) = (dreamlog(folder), format!("limits.calls={attempts}"));
+                command
+                    .args(["run", "--task", "./task", "--store", "out", "--laps", "9999", "--set", &cap])
+                    .args(flags);
+                command
+            })
         });
         let theirs = std::env::var_os("DREAMLOG_BENCH_PYTHON").filter(|_| attempts <= 2_000).map(|python| {
             cost(attempts, |_| {
@@ -95,6 +86,6 @@ fn main() {
                 command
             })
         });
-        println!("| {attempts} | {ours} | {} |", theirs.as_deref().unwrap_or("not run | not run"));
+        println!("| {attempts} | {ours} | {fixed} | {} |", theirs.as_deref().unwrap_or("not run"));
     }
 }

@@ -12,13 +12,13 @@ use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast;
 use dreamlog_schemas::{Error, Event, Result, rows, suggest};
 use futures::TryStreamExt;
+use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
 use crate::EventTable;
 use crate::errors::query_error;
 use crate::replay::ReplayFunction;
 
-/// Each view comes after those that it reads.
 const VIEWS: [(&str, &str); 11] = [
     ("tasks", include_str!("../views/tasks.sql")),
     ("nodes", include_str!("../views/nodes.sql")),
@@ -41,16 +41,12 @@ pub struct Catalog {
 
 impl Catalog {
     /// Views of `events`, whose queries and replays use up to `threads` cores.
-    pub async fn new(events: Arc<EventTable>, threads: usize) -> Result<Self> {
+    pub fn new(events: Arc<EventTable>, threads: usize) -> Result<Self> {
         let config = SessionConfig::new().with_target_partitions(threads).with_information_schema(true);
         let mut context = SessionContext::new_with_config(config);
         datafusion_functions_json::register_all(&mut context).map_err(query_error)?;
         context.register_udtf(ReplayFunction::NAME, Arc::new(ReplayFunction));
         context.register_table("events", events).map_err(query_error)?;
-        for (name, sql) in VIEWS {
-            let view = context.sql(sql).await.map_err(query_error)?.into_view();
-            context.register_table(name, view).map_err(query_error)?;
-        }
         Ok(Self { context })
     }
 
@@ -126,7 +122,29 @@ impl Catalog {
         Err(Error::failed(format!("the store has no task `{task}`")).hint(hint))
     }
 
-    async fn plan(&self, sql: &str) -> Result<DataFrame> {
+    /// Plans the views that `statement` names, since planning them all takes longer than most commands.
+    async fn add_views_for(&self, state: &SessionState, statement: &Statement) -> Result<()> {
+        let named = state.resolve_table_references(statement).map_err(query_error)?;
+        let lists_all = named.iter().any(|table| table.schema() == Some("information_schema"));
+        for (name, sql) in VIEWS
+            .into_iter()
+            .filter(|(name, _)| lists_all || named.iter().any(|table| table.table() == *name))
+        {
+            if !self.context.table_exist(name).map_err(query_error)? {
+                let view = self.plan(sql).await?.into_view();
+                // A query beside this one may have added it meanwhile.
+                self.context.register_table(name, view).ok();
+            }
+        }
+        Ok(())
+    }
+
+    /// Boxed, because views are planned by planning their own queries.
+    fn plan<'a>(&'a self, sql: &'a str) -> BoxFuture<'a, Result<DataFrame>> {
+        Box::pin(self.plan_statement(sql))
+    }
+
+    async fn plan_statement(&self, sql: &str) -> Result<DataFrame> {
         let state = self.context.state();
         let dialect = state.config().options().sql_parser.dialect;
         let statement = state.sql_to_statement(sql, &dialect).map_err(query_error)?;
@@ -134,6 +152,7 @@ impl Catalog {
         if !only_reads(&statement) {
             return Err(read_only());
         }
+        self.add_views_for(&state, &statement).await?;
         let plan = state.statement_to_plan(statement).await.map_err(planning_error)?;
         let nothing_but_queries = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false);
         nothing_but_queries.with_allow_statements(false).verify_plan(&plan).map_err(|_| read_only())?;

@@ -18,10 +18,10 @@ const UNUSUAL: [&str; 9] = [
     "SELECT node FROM tree t ORDER BY (SELECT count(*) FROM tree u WHERE u.score > t.score OR u.depth < t.depth) + children * 3, node",
     "SELECT node FROM frontier f WHERE depth = 0 OR node = (SELECT node FROM frontier g WHERE g.depth = f.depth ORDER BY path_best DESC, node LIMIT 1)
      ORDER BY node DESC, children",
-    "SELECT t.node FROM tree t LEFT JOIN LATERAL (SELECT max(score) AS top FROM tree c WHERE c.parent = t.node) l ON true
-     ORDER BY coalesce(top, score) DESC, children, t.node LIMIT 3",
-    "WITH RECURSIVE below AS (SELECT node AS top, node FROM tree UNION ALL SELECT top, t.node FROM below JOIN tree t ON t.parent = below.node)
-     SELECT top AS node FROM below GROUP BY top ORDER BY count(*) % 3, top DESC",
+    "SELECT t.node FROM tree t LEFT JOIN LATERAL (SELECT max(score) AS peak FROM tree c WHERE c.parent = t.node) l ON true
+     ORDER BY coalesce(peak, score) DESC, children, t.node LIMIT 3",
+    "WITH RECURSIVE below AS (SELECT node AS peak, node FROM tree UNION ALL SELECT peak, t.node FROM below JOIN tree t ON t.parent = below.node)
+     SELECT peak AS node FROM below GROUP BY peak ORDER BY count(*) % 3, peak DESC",
     "SELECT DISTINCT ON (depth % 3) node FROM tree ORDER BY depth % 3, children, score DESC, node",
     "SELECT max(node) AS node FROM tree GROUP BY ROLLUP (depth, status) ORDER BY grouping(status) DESC, count(*), 1",
     "SELECT node FROM tree t WHERE NOT EXISTS (SELECT 1 FROM tree u WHERE u.parent = t.node AND u.score IN (SELECT score FROM tree v WHERE v.depth > t.depth + 1))

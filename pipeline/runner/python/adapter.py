@@ -1,31 +1,36 @@
 """Runs another tool's evaluator, and prints its result in dreamlog's protocol.
 
-    adapter.py openevolve EVALUATOR THRESHOLDS CANDIDATE    (THRESHOLDS is a JSON list, or null for no cascade)
-    adapter.py shinka EVALUATOR null CANDIDATE
+adapter.py openevolve EVALUATOR THRESHOLDS CANDIDATE    (THRESHOLDS is a JSON list, or null for no cascade)
+adapter.py shinka EVALUATOR null CANDIDATE
 """
 
 from __future__ import annotations
 
-import dataclasses
-import importlib.util
+import functools
+import importlib.machinery
 import json
 import numbers
 import os
-import runpy
 import sys
-import traceback
 import types
-from typing import Any
+
+# Whatever is imported here makes every fork slower.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 ARTIFACT_CHARACTERS = 4000
 
 
-@dataclasses.dataclass
 class EvaluationResult:
     """Stands in for the class that OpenEvolve's and SkyDiscover's evaluators import."""
 
-    metrics: dict[str, Any]
-    artifacts: dict[str, Any] = dataclasses.field(default_factory=dict)
+    def __init__(self, metrics: dict[str, Any], artifacts: dict[str, Any] | None = None) -> None:
+        self.metrics = metrics
+        self.artifacts = {} if artifacts is None else artifacts
+
+    def __repr__(self) -> str:
+        return f"EvaluationResult(metrics={self.metrics!r}, artifacts={self.artifacts!r})"
 
     @classmethod
     def from_dict(cls, metrics: dict[str, Any]) -> EvaluationResult:
@@ -42,7 +47,7 @@ def provide_result_class() -> None:
     """Makes the import work with neither tool installed, and without loading all of one that is."""
     for name in ("openevolve.evaluation_result", "skydiscover.evaluation.evaluation_result"):
         parts = name.split(".")
-        installed = importlib.util.find_spec(parts[0])
+        installed = importlib.machinery.PathFinder.find_spec(parts[0])
         roots = (installed and installed.submodule_search_locations) or []
         for depth in range(1, len(parts) + 1):
             module = types.ModuleType(".".join(parts[:depth]))
@@ -51,6 +56,22 @@ def provide_result_class() -> None:
             sys.modules[module.__name__] = module
             if depth > 1:
                 setattr(sys.modules[".".join(parts[: depth - 1])], parts[depth - 1], module)
+
+
+@functools.lru_cache
+def prepare(evaluator: str) -> types.CodeType:
+    """All that can be done before a fork, and so only once: none of it runs the user's code."""
+    sys.path[0] = os.path.dirname(evaluator)
+    provide_result_class()
+    with open(evaluator, "rb") as file:
+        return compile(file.read(), evaluator, "exec", dont_inherit=True)
+
+
+def run_as(name: str, evaluator: str) -> types.ModuleType:
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = evaluator
+    exec(prepare(evaluator), vars(module))
+    return module
 
 
 def is_number(value: object) -> bool:
@@ -75,11 +96,7 @@ def as_text(artifact: object) -> str:
 
 
 def openevolve(evaluator: str, thresholds: list[float] | None, candidate: str) -> dict[str, Any]:
-    provide_result_class()
-    module = sys.modules["evaluation_module"] = types.ModuleType("evaluation_module")
-    module.__file__ = evaluator
-    with open(evaluator, "rb") as file:
-        exec(compile(file.read(), evaluator, "exec", dont_inherit=True), vars(module))
+    module = run_as("evaluation_module", evaluator)
     cascade = thresholds is not None and hasattr(module, "evaluate_stage1")
     stages = [f"evaluate_stage{number}" for number in (1, 2, 3)] if cascade else ["evaluate"]
     metrics: dict[str, Any] = {}
@@ -104,14 +121,17 @@ def shinka(evaluator: str, _: None, candidate: str) -> dict[str, Any]:
     os.makedirs(results)
     sys.argv = [evaluator, "--program_path", candidate, "--results_dir", results]
     try:
-        runpy.run_path(evaluator, run_name="__main__")
+        run_as("__main__", evaluator)
     except SystemExit as stop:
         if stop.code:
             raise
     with open(os.path.join(results, "correct.json"), encoding="utf-8") as file:
         verdict = json.load(file)
     if not verdict.get("correct"):
-        return {"error": str(verdict.get("error") or "the evaluator found the program incorrect"), **read_metrics(results)}
+        return {
+            "error": str(verdict.get("error") or "the evaluator found the program incorrect"),
+            **read_metrics(results),
+        }
     return read_metrics(results)
 
 
@@ -133,16 +153,15 @@ def plain(value: Any) -> Any:
 
 def main() -> None:
     tool, evaluator, options, candidate = sys.argv[1:]
-    sys.path[0] = os.path.dirname(evaluator)
     stdout = os.dup(1)  # The evaluator or the candidate may redirect the original.
     try:
         result = (openevolve if tool == "openevolve" else shinka)(evaluator, json.loads(options), candidate)
     except BaseException:
-        traceback.print_exc()
+        sys.excepthook(*sys.exc_info())
         raise SystemExit(1) from None
     sys.stdout.flush()
-    with open(stdout, "w", encoding="utf-8") as file:
-        file.write("\n" + json.dumps(result, default=plain) + "\n")
+    with open(stdout, "wb") as file:
+        file.write(b"\n%s\n" % json.dumps(result, default=plain).encode())
 
 
 if __name__ == "__main__":

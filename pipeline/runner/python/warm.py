@@ -1,8 +1,8 @@
 """Runs one script again and again, each time in a fresh fork, so that Python starts only once.
 
-    warm.py SCRIPT [SOURCE...]
+    warm.py SCRIPT SOURCE...    (the first SOURCE is the user's evaluator, which may be SCRIPT itself)
 
-It imports in advance what the files import, but only from packages that are safe to fork. None of the
+It imports in advance what the sources import, but only from packages that are safe to fork. None of the
 user's code runs before the fork, so no job sees what another did. Standard input is the warden's socket.
 """
 
@@ -17,6 +17,10 @@ import json
 import os
 import sys
 import types
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 FORK_SAFE = {"numpy", "scipy", *getattr(sys, "stdlib_module_names", ())} - {"antigravity", "this", "__main__"}
 
@@ -47,14 +51,26 @@ def sets_environment(statement: ast.stmt) -> bool:
     return any(isinstance(node, ast.Attribute) and node.attr in ("environ", "putenv") for node in ast.walk(statement))
 
 
-def run_script(script: str, code: types.CodeType) -> int:
+def load(script: str, sources: list[str]) -> Callable[[], object]:
+    """Returns what runs `script`. Our own adapter is imported here, and so only once."""
+    if os.path.dirname(script) == os.path.dirname(__file__):
+        adapter = importlib.import_module("adapter")
+        adapter.prepare(sources[0])
+        return lambda: adapter.main()
+    with open(script, "rb") as file:
+        code = compile(file.read(), script, "exec", dont_inherit=True)
+    sys.path[0] = os.path.dirname(os.path.realpath(script))
+    return lambda: exec(code, vars(sys.modules["__main__"]))
+
+
+def run_script(script: str, run: Callable[[], object]) -> int:
     """Does what `python SCRIPT` would, but for tearing down the interpreter. Returns the exit code."""
     main = types.ModuleType("__main__")
     main.__file__ = script
     sys.modules["__main__"] = main
     status = 0
     try:
-        exec(code, vars(main))
+        run()
     except SystemExit as stop:
         if isinstance(stop.code, int):
             status = stop.code
@@ -62,7 +78,9 @@ def run_script(script: str, code: types.CodeType) -> int:
             print(stop.code, file=sys.stderr)
             status = 1
     except BaseException as error:
-        inner = error.__traceback__ and error.__traceback__.tb_next
+        inner = error.__traceback__
+        while inner and inner.tb_frame.f_globals is globals():
+            inner = inner.tb_next
         sys.excepthook(type(error), error.with_traceback(inner), inner)
         status = 1
     if "threading" in sys.modules:
@@ -72,7 +90,7 @@ def run_script(script: str, code: types.CodeType) -> int:
     return status
 
 
-def become_job(script: str, code: types.CodeType, job: dict[str, str]) -> None:
+def become_job(script: str, run: Callable[[], object], job: dict[str, str]) -> None:
     status = 1
     try:
         os.setsid()
@@ -81,7 +99,7 @@ def become_job(script: str, code: types.CodeType, job: dict[str, str]) -> None:
         sys.argv = [script, *job["args"]]
         if "numpy.random" in sys.modules:  # Or every fork would draw the same numbers.
             sys.modules["numpy.random"].seed()
-        status = run_script(script, code)
+        status = run_script(script, run)
     finally:
         for stream in (sys.stdout, sys.stderr, sys.__stdout__):
             with contextlib.suppress(Exception):
@@ -90,21 +108,19 @@ def become_job(script: str, code: types.CodeType, job: dict[str, str]) -> None:
 
 
 def serve(script: str, sources: list[str]) -> None:
-    with open(script, "rb") as file:
-        code = compile(file.read(), script, "exec", dont_inherit=True)
-    folders = {os.path.dirname(path) for path in (script, *sources)}
+    folders = {os.path.dirname(path) for path in sources}
     # A file of the user's own comes before a package of the same name.
     FORK_SAFE.difference_update(name.partition(".")[0] for folder in folders for name in os.listdir(folder))
     with contextlib.suppress(OSError, SyntaxError, ValueError):
-        all(import_in_advance(path) for path in (script, *sources))
-    sys.path[0] = os.path.dirname(os.path.realpath(script))
+        all(import_in_advance(path) for path in sources)
+    run = load(script, sources)
     gc.freeze()  # Or a collection in the fork would copy every page.
     with open(0, "rb", closefd=False) as jobs:
         for line in jobs:
             job = json.loads(line)
             child = os.fork()
             if child == 0:
-                become_job(script, code, job)
+                become_job(script, run, job)
             os.write(0, b"%d\n" % os.waitpid(child, 0)[1])
 
 

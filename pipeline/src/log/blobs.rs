@@ -17,7 +17,7 @@ pub(super) fn faulty(digest: &Digest, problem: &str) -> Error {
 }
 
 impl Log {
-    /// Stores `content` durably, so that an event may name it.
+    /// Stores `content`, so that an event may name it.
     pub async fn put_blob(&self, content: &[u8]) -> Result<Digest> {
         let (digest, stored) =
             (Digest::of(content), || self.stored.lock().unwrap_or_else(PoisonError::into_inner));

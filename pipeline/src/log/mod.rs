@@ -8,20 +8,25 @@ mod store;
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use arrow::array::AsArray;
 use dreamlog_queries::{Catalog, EventTable};
 use dreamlog_schemas::{Digest, Error, Event, Result, rows};
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::oneshot;
+use tokio::sync::oneshot::error::TryRecvError;
 
 use self::commit::{Commit, damaged, file_name, number_of};
 pub(crate) use self::programs::program_digest;
 pub use self::store::Store;
-use self::store::{LOG, Put};
+use self::store::{BLOBS, LOG, Put};
 use crate::Clock;
 
 const READS_IN_FLIGHT: usize = 16;
+
+/// How long a commit waits for company. Each costs a file and two syncs, however few its events.
+const LINGER: Duration = Duration::from_millis(2);
 
 /// What a log takes from outside itself.
 #[derive(Clone)]
@@ -43,7 +48,7 @@ pub struct Log {
     head: tokio::sync::Mutex<Head>,
     waiting: Mutex<Vec<(Vec<Event>, oneshot::Sender<Result<()>>)>>,
     tickets: AtomicU64,
-    /// Blobs that are known to be durable.
+    /// The blobs that we have stored.
     stored: Mutex<HashSet<Digest>>,
 }
 
@@ -51,6 +56,8 @@ pub struct Log {
 struct Head {
     number: u64,
     hash: Digest,
+    /// How many of the blobs that we have stored are durable.
+    settled_blobs: usize,
     /// The tasks that another writer has added to since we opened the log. What we decided for them
     /// rests on an old view.
     contested: HashSet<String>,
@@ -74,7 +81,7 @@ impl Log {
     /// Reads and verifies every commit in `store`.
     pub async fn open(store: Store, options: LogOptions) -> Result<Arc<Self>> {
         let events = Arc::new(EventTable::default());
-        let mut head = Head { number: 0, hash: Digest::zero(), contested: HashSet::new() };
+        let mut head = Head { number: 0, hash: Digest::zero(), settled_blobs: 0, contested: HashSet::new() };
         // A listing can miss a commit that is made while it runs, so it only tells how far to read.
         let last = store.list(LOG).await?.iter().filter_map(|name| number_of(name)).max().unwrap_or(0);
         let reads = futures::stream::iter(1..=last).map(|number| tokio::spawn(read(store.clone(), number)));
@@ -83,7 +90,7 @@ impl Log {
             head.advance(commit?, &events)?;
         }
         drop(commits);
-        let catalog = Catalog::new(events.clone(), options.threads).await?;
+        let catalog = Catalog::new(events.clone(), options.threads)?;
         Ok(Arc::new(Self {
             store,
             options,
@@ -118,20 +125,44 @@ impl Log {
     /// store the commit may yet have landed, and opening the log again tells.
     pub async fn append(&self, events: Vec<Event>) -> Result<()> {
         let waiting = || self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
-        let (sender, receiver) = oneshot::channel();
+        let (sender, mut receiver) = oneshot::channel();
+        let interrupted = || Err(Error::failed("a commit was interrupted"));
+        if events.is_empty() {
+            return Ok(());
+        }
         waiting().push((events, sender));
-        let mut head = self.head.lock().await;
+        // Whoever gets the lock commits for all who wait.
+        let mut head = tokio::select! {
+            biased;
+            result = &mut receiver => return result.unwrap_or_else(|_| interrupted()),
+            head = self.head.lock() => head,
+        };
+        match receiver.try_recv() {
+            Err(TryRecvError::Empty) => {}
+            answered => return answered.unwrap_or_else(|_| interrupted()),
+        }
+        tokio::time::sleep(LINGER).await;
         let (appends, senders): (Vec<_>, Vec<_>) = std::mem::take(&mut *waiting()).into_iter().unzip();
         let events: Vec<_> = appends.into_iter().flatten().collect();
-        let result = if events.is_empty() { Ok(()) } else { self.commit(&mut head, &events).await };
+        let result = self.commit(&mut head, &events).await;
         for sender in senders {
             sender.send(result.clone()).ok();
         }
-        drop(head);
-        receiver.await.unwrap_or_else(|_| Err(Error::failed("a commit was interrupted")))
+        result
     }
 
+    /// Blobs are durable before a commit can name them, and the commit before it counts as made.
     async fn commit(&self, head: &mut Head, events: &[Event]) -> Result<()> {
+        let blobs = self.stored.lock().unwrap_or_else(PoisonError::into_inner).len();
+        if blobs > head.settled_blobs {
+            self.store.settle(BLOBS).await?;
+            head.settled_blobs = blobs;
+        }
+        self.put_commit(head, events).await?;
+        self.store.settle(LOG).await
+    }
+
+    async fn put_commit(&self, head: &mut Head, events: &[Event]) -> Result<()> {
         loop {
             if let Some(event) = events.iter().find(|event| head.contested.contains(&event.task)) {
                 return Err(Error::failed(format!("another process is writing to task `{}`", event.task))

@@ -44,7 +44,7 @@ pub(crate) fn program_digest(program: &Program) -> Digest {
 }
 
 impl Log {
-    /// Stores `program` durably, so that an event may name it.
+    /// Stores `program`, so that an event may name it.
     pub async fn put_program(&self, program: &Program) -> Result<Digest> {
         let puts: Vec<_> = program.files.values().map(|file| self.put_blob(&file.bytes)).collect();
         futures::stream::iter(puts).buffered(FILES_IN_FLIGHT).try_collect::<Vec<_>>().await?;

@@ -69,8 +69,8 @@ impl Store {
         self.folder.as_deref()
     }
 
-    /// Writes `folder/name` unless it exists. Either way it is durable on return. `ticket` is a name that
-    /// no other put uses.
+    /// Writes `folder/name` unless it exists. Either way it is durable once the folder is settled.
+    /// `ticket` is a name that no other put uses.
     pub(super) async fn put_if_absent(
         &self,
         folder: &str,
@@ -92,8 +92,15 @@ impl Store {
         let put = self.put_result(self.objects.copy_if_not_exists(&staged, &key).await);
         // A staged file that stays behind is only litter.
         self.objects.delete(&staged).await.ok();
-        self.sync(root.join(folder)).await?;
         put
+    }
+
+    /// Makes the names in `folder` durable.
+    pub(super) async fn settle(&self, folder: &str) -> Result<()> {
+        match &self.folder {
+            Some(root) => self.sync(root.join(folder)).await,
+            None => Ok(()),
+        }
     }
 
     fn put_result(&self, result: object_store::Result<()>) -> Result<Put> {

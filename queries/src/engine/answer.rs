@@ -88,10 +88,15 @@ impl Answer {
         })
     }
 
+    /// Works out what the policy reads of each episode's last round. No round may be passed over.
+    pub fn prepare(&self, episodes: &mut [Episode], facts: &Facts) {
+        episodes.iter_mut().for_each(|episode| episode.derive(self.needs, facts));
+    }
+
     /// Runs the policy once on each of `episodes`. Once it fails for one, it is not run for the later ones
     /// of the same candidate, which get the same error.
     pub fn decide(&self, episodes: &mut [Episode], facts: &Facts, picks: &mut Picks) {
-        episodes.iter_mut().for_each(|episode| episode.derive(self.needs, facts));
+        self.prepare(episodes, facts);
         picks.nodes.clear();
         picks.ends.clear();
         picks.ends.push(0);

@@ -49,20 +49,24 @@ impl Derived {
         (self.spent_usd, self.branches, self.covered) = (0.0, 0, 0);
     }
 
+    /// `fresh` are the nodes of the last round, and `parents` is how many of `nodes` have a child.
     #[inline]
-    fn add_leaves(&mut self, nodes: &[Node], fresh: &[Node]) {
-        // Every entry is written and only some are kept, since a branch here could not be predicted.
-        let mut kept = 0;
-        for at in 0..self.leaves.len() {
-            let leaf = self.leaves[at];
-            self.leaves[kept] = leaf;
-            kept += usize::from(nodes[leaf as usize].children == 0);
+    fn add_leaves(&mut self, nodes: &[Node], fresh: &[Node], parents: u32, hiding: Option<&Facts>) {
+        let (older, mut kept) = (nodes.len() - fresh.len(), 0);
+        if (parents as usize) < older {
+            // Every entry is written and only some are kept, since a branch here could not be predicted.
+            for at in 0..self.leaves.len() {
+                let leaf = self.leaves[at];
+                self.leaves[kept] = leaf;
+                kept += usize::from(nodes[leaf as usize].children == 0);
+            }
         }
         self.leaves.truncate(kept);
-        self.leaves.extend(fresh.iter().map(|node| node.id));
-        if fresh.iter().any(|node| node.capacity == 0 || node.children > 0) {
-            self.leaves
-                .retain(|&leaf| nodes[leaf as usize].children == 0 && nodes[leaf as usize].capacity > 0);
+        match hiding {
+            None => self.leaves.extend(older as u32..nodes.len() as u32),
+            Some(facts) => self
+                .leaves
+                .extend(fresh.iter().filter(|node| facts.children_left(node) > 0).map(|node| node.id)),
         }
     }
 
@@ -110,7 +114,7 @@ impl Derived {
         }
         let (peers, best) = (&self.peers[node.depth as usize], self.paths[node.id as usize].best);
         let higher = match peers.len() {
-            0..=FEW_PEERS => peers.iter().filter(|&&peer| peer > best).count(),
+            0..=FEW_PEERS => peers.iter().fold(0, |higher, &peer| higher + usize::from(peer > best)),
             count => count - peers.partition_point(|&peer| peer <= best),
         };
         f64::from(higher as u32) / f64::from(peers.len() as u32)
@@ -118,13 +122,13 @@ impl Derived {
 }
 
 impl Episode {
-    /// Brings what a policy `needs` up to date.
+    /// Brings what a policy `needs` up to date. It is called before every round.
     #[inline]
     pub(super) fn derive(&mut self, needs: Needs, facts: &Facts) {
         let (derived, nodes) = (&mut self.derived, &self.nodes);
         let fresh = &nodes[derived.covered.max(1)..];
         if needs.leaves {
-            derived.add_leaves(nodes, fresh);
+            derived.add_leaves(nodes, fresh, self.parents, self.hides.then_some(facts));
         }
         if needs.paths || needs.peers {
             derived.add_paths(fresh);

@@ -13,29 +13,39 @@ use crate::Value;
 pub(crate) struct Revealed {
     /// NaN for a failure.
     pub score: f64,
-    /// Its place among the [`super::Facts`].
-    pub record: u32,
-    /// How many children it can have before the tables leave it out.
-    pub capacity: u32,
-    /// Whether history had no record of it.
-    pub missed: bool,
+    pub source: Source,
 }
 
-impl Revealed {
-    pub const UNLIMITED: u32 = u32::MAX;
+/// An attempt's place among the [`super::Facts`], and whether it stands in for one that history lacks.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Source(u32);
 
-    pub fn new(score: f64, record: u32) -> Self {
-        Self { score, record, capacity: Self::UNLIMITED, missed: false }
+impl Source {
+    const MISSED: u32 = 1 << 31;
+
+    #[inline]
+    pub fn new(record: u32, missed: bool) -> Self {
+        Self(record | if missed { Self::MISSED } else { 0 })
+    }
+
+    #[inline]
+    pub fn record(self) -> usize {
+        (self.0 & !Self::MISSED) as usize
+    }
+
+    #[inline]
+    pub fn missed(self) -> bool {
+        self.0 & Self::MISSED != 0
     }
 }
 
-/// A revealed node, with the fields of [`Revealed`].
+/// A revealed node. Writing these is much of a replay's time, so one is kept to half a cache line.
 #[derive(Debug, Clone, Copy)]
+#[repr(align(32))]
 pub(crate) struct Node {
+    /// NaN if there is none.
     pub score: f64,
-    pub record: u32,
-    pub capacity: u32,
-    pub missed: bool,
+    pub source: Source,
     pub id: u32,
     pub parent: u32,
     pub depth: u32,
@@ -49,6 +59,8 @@ pub(crate) struct Episode {
     pub params: Arc<[Value]>,
     pub limits: Limits,
     pub seed: Seed,
+    /// Whether the tables leave out what history has no record of.
+    pub hides: bool,
     pub nodes: Vec<Node>,
     /// Rounds that have run.
     pub rounds: u32,
@@ -57,6 +69,8 @@ pub(crate) struct Episode {
     /// The round in which `best` last rose.
     pub rose_in: u32,
     pub missed: u32,
+    /// How many nodes have a child.
+    pub(super) parents: u32,
     pub(super) derived: Derived,
 }
 
@@ -67,22 +81,12 @@ impl Episode {
             self.params = params.clone();
         }
         (self.limits, self.seed) = (limits, seed);
-        (self.rounds, self.rose_in, self.missed) = (0, 0, 0);
+        (self.rounds, self.rose_in, self.missed, self.parents) = (0, 0, 0, 0);
         self.best = f64::NEG_INFINITY.max(root.score);
         self.derived.clear();
         self.nodes.clear();
-        let Revealed { score, record, capacity, missed } = root;
-        self.nodes.push(Node {
-            score,
-            record,
-            capacity,
-            missed,
-            id: 0,
-            parent: 0,
-            depth: 0,
-            children: 0,
-            round: 0,
-        });
+        let Revealed { score, source } = root;
+        self.nodes.push(Node { score, source, id: 0, parent: 0, depth: 0, children: 0, round: 0 });
     }
 
     pub fn probes(&self) -> u32 {
@@ -97,24 +101,29 @@ impl Episode {
 
     /// Runs a round: extends each of `parents` with the outcome that `reveal` gives for it, if any.
     /// Returns whether anything was revealed. If not, the round does not count.
-    #[inline]
+    #[inline(never)]
     pub fn play_round(&mut self, parents: &[u32], mut reveal: impl FnMut(&Node) -> Option<Revealed>) -> bool {
         let (first, round) = (self.nodes.len(), self.rounds + 1);
-        // Locals, which the compiler can keep in registers across the writes below.
-        let (mut nodes, mut best, mut misses) = (std::mem::take(&mut self.nodes), self.best, self.missed);
+        // Room is made first, so that the loop calls nothing and keeps its counts in registers.
+        self.nodes.resize(first + parents.len(), Node { children: 0, round, ..self.nodes[0] });
+        let (old, new) = self.nodes.split_at_mut(first);
+        let (mut count, mut best, mut missed, mut new_parents) = (0, self.best, 0, 0);
         for &parent in parents {
-            let (id, node) = (nodes.len() as u32, &mut nodes[parent as usize]);
-            let Some(Revealed { score, record, capacity, missed }) = reveal(node) else { continue };
-            let depth = node.depth + 1;
-            node.children += 1;
-            nodes.push(Node { score, record, capacity, missed, id, parent, depth, children: 0, round });
-            misses += u32::from(missed);
+            let parent = &mut old[parent as usize];
+            let Some(Revealed { score, source }) = reveal(parent) else { continue };
+            let child = &mut new[count];
+            (child.score, child.source, child.id) = (score, source, (first + count) as u32);
+            (child.parent, child.depth) = (parent.id, parent.depth + 1);
+            new_parents += u32::from(parent.children == 0);
+            parent.children += 1;
+            count += 1;
+            missed += u32::from(source.missed());
             best = if score > best { score } else { best };
         }
-        let revealed_any = nodes.len() > first;
-        self.rounds += u32::from(revealed_any);
-        self.rose_in = if best > self.best { round } else { self.rose_in };
-        (self.nodes, self.best, self.missed) = (nodes, best, misses);
-        revealed_any
+        self.nodes.truncate(first + count);
+        self.rose_in = std::hint::select_unpredictable(best > self.best, round, self.rose_in);
+        (self.best, self.missed, self.parents) = (best, self.missed + missed, self.parents + new_parents);
+        self.rounds += u32::from(count > 0);
+        count > 0
     }
 }

@@ -13,6 +13,14 @@ pub(crate) struct Fact {
     pub seconds: f64,
     /// NaN if it is not known.
     pub usd: f64,
+    /// How many children it has on record.
+    children: u32,
+}
+
+impl Fact {
+    pub fn with_children(self, children: u32) -> Self {
+        Self { children, ..self }
+    }
 }
 
 /// The facts of recorded attempts, by number.
@@ -28,7 +36,7 @@ impl Facts {
         let class =
             self.classes.get_index_of(class).unwrap_or_else(|| self.classes.insert_full(class.into()).0)
                 as u32;
-        Fact { class, seconds: seconds.unwrap_or(f64::NAN), usd: usd.unwrap_or(f64::NAN) }
+        Fact { class, seconds: seconds.unwrap_or(f64::NAN), usd: usd.unwrap_or(f64::NAN), children: 0 }
     }
 
     /// Adds `fact`, and returns its number.
@@ -38,7 +46,12 @@ impl Facts {
     }
 
     pub fn of(&self, node: &Node) -> &Fact {
-        &self.records[node.record as usize]
+        &self.records[node.source.record()]
+    }
+
+    /// How many recorded children of `node` are not revealed yet.
+    pub fn children_left(&self, node: &Node) -> u32 {
+        self.of(node).children - node.children
     }
 
     pub fn class_of(&self, node: &Node) -> &str {

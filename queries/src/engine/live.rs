@@ -3,7 +3,7 @@
 use dreamlog_schemas::event::Node;
 use dreamlog_schemas::{Limits, Result, Seed};
 
-use super::{Episode, Facts, Picks, Revealed};
+use super::{Episode, Facts, Picks, Revealed, Source};
 use crate::Candidate;
 
 /// A policy at work online.
@@ -38,6 +38,8 @@ impl LiveEpisode {
     /// Ends a round with its `attempts`, in the order of their picks.
     pub fn reveal(&mut self, attempts: &[&Node]) {
         let parents: Vec<_> = attempts.iter().filter_map(|attempt| attempt.parent).collect();
+        // A resumed lap reveals its logged rounds without deciding them.
+        self.candidate.policy.answer.prepare(std::slice::from_mut(&mut self.episode), &self.facts);
         let mut attempts = attempts.iter();
         self.episode.play_round(&parents, |_| Some(revealed(attempts.next()?, &mut self.facts)));
     }
@@ -55,5 +57,5 @@ impl LiveEpisode {
 
 fn revealed(node: &Node, facts: &mut Facts) -> Revealed {
     let fact = facts.fact(node.outcome.fail_class(), node.seconds, node.usd);
-    Revealed::new(node.outcome.score().unwrap_or(f64::NAN), facts.push(fact))
+    Revealed { score: node.outcome.score().unwrap_or(f64::NAN), source: Source::new(facts.push(fact), false) }
 }

@@ -16,7 +16,7 @@ mod rows;
 mod tables;
 
 pub(crate) use answer::{Answer, Picks, Shape};
-pub(crate) use episode::{Episode, Node, Revealed};
+pub(crate) use episode::{Episode, Node, Revealed, Source};
 pub(crate) use facts::{Fact, Facts};
 pub(crate) use kernels::{Operation, UNARY};
 pub use live::LiveEpisode;

@@ -105,6 +105,7 @@ impl TableSource for Table {
 
 /// The node behind each row of a table.
 struct Offered<'a> {
+    table: Table,
     block: Block<'a>,
     nodes: Vec<&'a Node>,
     paths: OnceCell<Vec<&'a Path>>,
@@ -117,21 +118,19 @@ impl<'a> Offered<'a> {
         let segments = Segments::from_ends(block.episodes.iter().map(|episode| {
             let root = &episode.nodes[0];
             match table {
-                Table::Tree if root.capacity == super::Revealed::UNLIMITED => nodes.extend(&episode.nodes),
-                Table::Tree => {
-                    nodes.extend(episode.nodes.iter().filter(|node| node.children < node.capacity))
+                Table::Tree if episode.hides => {
+                    nodes.extend(episode.nodes.iter().filter(|node| block.facts.children_left(node) > 0))
                 }
+                Table::Tree => nodes.extend(&episode.nodes),
                 Table::Frontier => {
-                    nodes.resize(
-                        nodes.len() + (root.capacity - root.children).min(episode.limits.workers) as usize,
-                        root,
-                    );
+                    let unopened = if episode.hides { block.facts.children_left(root) } else { u32::MAX };
+                    nodes.resize(nodes.len() + unopened.min(episode.limits.workers) as usize, root);
                     nodes.extend(episode.derived.leaves.iter().map(|&leaf| &episode.nodes[leaf as usize]));
                 }
             }
             nodes.len()
         }));
-        Self { block, nodes, paths: OnceCell::new(), segments }
+        Self { table, block, nodes, paths: OnceCell::new(), segments }
     }
 
     #[inline]
@@ -176,15 +175,20 @@ impl<'a> Offered<'a> {
         Ok(Arc::new(Int64Array::new(values.into(), Some(valid.into()))))
     }
 
-    /// Only the root has several rows, and they count upwards, one for each branch that it could open.
+    /// In `frontier`, the root's rows count upwards, one for each branch that it could open.
     fn children(&self) -> Vec<i64> {
-        let (mut previous, mut repeats) = (std::ptr::null(), 0);
-        let count = |&node: &&Node| {
-            repeats = if std::ptr::eq(node, previous) { repeats + 1 } else { 0 };
-            previous = node;
-            i64::from(node.children) + repeats
-        };
-        self.nodes.iter().map(count).collect()
+        if self.table == Table::Tree {
+            return self.each(|node| node.children.into());
+        }
+        let mut children = vec![0; self.nodes.len()];
+        for (episode, rows) in self.block.episodes.iter().zip(self.segments.iter()) {
+            let roots = &mut children[rows.start..rows.end - episode.derived.leaves.len()];
+            roots
+                .iter_mut()
+                .zip(i64::from(episode.nodes[0].children)..)
+                .for_each(|(children, count)| *children = count);
+        }
+        children
     }
 
     fn noise(&self) -> Vec<f64> {

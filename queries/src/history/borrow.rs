@@ -8,7 +8,7 @@
 use dreamlog_schemas::Seed;
 
 use super::{Forest, History};
-use crate::engine::{Node, Revealed};
+use crate::engine::{Node, Revealed, Source};
 
 const NEAREST: usize = 3;
 
@@ -133,6 +133,7 @@ pub(crate) struct Cursor {
     best: f64,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Borrowing<'a> {
     pub forest: &'a Forest,
     pub donors: &'a Donors,
@@ -148,10 +149,7 @@ impl Borrowing<'_> {
         let shifted = cursor.shift.apply(self.forest.records[cursor.record as usize].score);
         let score = if shifted.is_finite() { shifted.min(self.donors.cap) } else { f64::NAN };
         let best = if score > cursor.best { score } else { cursor.best };
-        (
-            Cursor { best, ..cursor },
-            Revealed { missed: cursor.borrowed, ..Revealed::new(score, cursor.record) },
-        )
+        (Cursor { best, ..cursor }, Revealed { score, source: Source::new(cursor.record, cursor.borrowed) })
     }
 
     /// Past the deepest record, an attempt repeats a late one, with a gain that shrinks with its `depth`.
@@ -171,16 +169,19 @@ impl Borrowing<'_> {
 impl History for Borrowing<'_> {
     type Cursor = Cursor;
 
-    fn root(&self, world: usize) -> (Cursor, Revealed) {
+    fn root(self, world: usize) -> (Cursor, Revealed) {
         let (path, worlds) = (self.seeds[world].named("outcomes"), &self.forest.worlds);
         let root = worlds[if self.resampled { path.below(worlds.len()) } else { self.trees[world] }].root;
         let record = if self.resampled { Forest::UNRECORDED } else { root };
         let cursor = Cursor { record, borrowed: false, path, shift: Shift::NONE, best: f64::NEG_INFINITY };
-        (cursor, Revealed::new(self.forest.records[root as usize].score, root))
+        (
+            cursor,
+            Revealed { score: self.forest.records[root as usize].score, source: Source::new(root, false) },
+        )
     }
 
     #[inline]
-    fn child(&self, cursors: &[Cursor], parent: &Node) -> Option<(Cursor, Revealed)> {
+    fn child(self, cursors: &[Cursor], parent: &Node) -> Option<(Cursor, Revealed)> {
         let from = cursors[parent.id as usize];
         let from = Cursor { path: from.path.at(parent.children.into()), ..from };
         let (record, Donors { branches, inner, .. }) =

@@ -149,7 +149,7 @@ impl Forest {
 
     fn push(&mut self, record: Record, fact: Fact) {
         self.records.push(record);
-        self.facts.push(fact);
+        self.facts.push(fact.with_children(record.child_count));
     }
 
     /// The worlds' names.

@@ -29,21 +29,24 @@ pub enum Beyond {
 }
 
 /// Answers the attempts of episodes. An answer depends on the world and the path from its root alone.
-pub(crate) trait History {
+pub(crate) trait History: Copy {
     /// A revealed node's place in history.
     type Cursor: Copy;
 
-    fn root(&self, world: usize) -> (Self::Cursor, Revealed);
+    /// Whether it leaves out what it has no record of.
+    const HIDES: bool = false;
+
+    fn root(self, world: usize) -> (Self::Cursor, Revealed);
 
     /// The next child of `parent`, given the `cursors` of all revealed nodes. None if it is hidden.
-    fn child(&self, cursors: &[Self::Cursor], parent: &Node) -> Option<(Self::Cursor, Revealed)>;
+    fn child(self, cursors: &[Self::Cursor], parent: &Node) -> Option<(Self::Cursor, Revealed)>;
 }
 
 /// The worlds of a replay.
 #[derive(Debug, Clone)]
 pub struct Worlds {
     pub(crate) forest: Arc<Forest>,
-    pub(crate) source: Source,
+    pub(crate) outcomes: Outcomes,
     /// For each world that is not resampled, its place in the forest.
     pub(crate) trees: Vec<usize>,
     /// Each world's seed.
@@ -51,7 +54,7 @@ pub struct Worlds {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Source {
+pub(crate) enum Outcomes {
     Recorded { hide: bool },
     Borrowed { donors: Arc<Donors>, resampled: bool },
 }
@@ -61,19 +64,19 @@ impl Worlds {
     pub fn recorded(forest: Arc<Forest>, beyond: Beyond, seed: Option<Seed>) -> Self {
         let seeds =
             forest.worlds.iter().map(|world| seed.map_or(world.seed, |seed| world.seed.at(seed.0))).collect();
-        let source = match beyond {
-            Beyond::Fail | Beyond::Hide => Source::Recorded { hide: beyond == Beyond::Hide },
-            Beyond::Borrow => Source::Borrowed { donors: forest.donors(), resampled: false },
+        let outcomes = match beyond {
+            Beyond::Fail | Beyond::Hide => Outcomes::Recorded { hide: beyond == Beyond::Hide },
+            Beyond::Borrow => Outcomes::Borrowed { donors: forest.donors(), resampled: false },
         };
-        Self { trees: (0..forest.worlds.len()).collect(), forest, source, seeds }
+        Self { trees: (0..forest.worlds.len()).collect(), forest, outcomes, seeds }
     }
 
     /// `count` fresh worlds, each with as many branches as a policy opens, drawn from all of `forest`.
     pub fn resampled(forest: Arc<Forest>, seed: Seed, count: usize) -> Self {
-        let source = Source::Borrowed { donors: forest.donors(), resampled: true };
+        let outcomes = Outcomes::Borrowed { donors: forest.donors(), resampled: true };
         Self {
             forest,
-            source,
+            outcomes,
             trees: Vec::new(),
             seeds: (0..count as u64).map(|world| seed.at(world)).collect(),
         }
@@ -97,8 +100,8 @@ impl Worlds {
     }
 
     pub(crate) fn names(&self) -> Vec<String> {
-        match self.source {
-            Source::Borrowed { resampled: true, .. } => {
+        match self.outcomes {
+            Outcomes::Borrowed { resampled: true, .. } => {
                 (1..=self.len()).map(|world| format!("dream-{world}")).collect()
             }
             _ => self.trees.iter().map(|&tree| self.forest.worlds[tree].name.clone()).collect(),

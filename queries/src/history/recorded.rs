@@ -1,40 +1,45 @@
 //! History as it was recorded, under `--beyond fail` and `hide`.
 
-use super::{Forest, History};
-use crate::engine::{Node, Revealed};
+use super::forest::Record;
+use super::{Forest, History, Worlds};
+use crate::engine::{Node, Revealed, Source};
 
-pub(crate) struct Recorded<'a> {
-    pub forest: &'a Forest,
-    pub trees: &'a [usize],
-    pub hide: bool,
+#[derive(Clone, Copy)]
+pub(crate) struct Recorded<'a, const HIDE: bool> {
+    worlds: &'a Worlds,
+    records: &'a [Record],
 }
 
-impl Recorded<'_> {
+impl<'a, const HIDE: bool> Recorded<'a, HIDE> {
+    pub fn new(worlds: &'a Worlds) -> Self {
+        Self { worlds, records: &worlds.forest.records }
+    }
+
     #[inline]
-    fn reveal(&self, index: u32) -> ((), Revealed) {
-        let record = &self.forest.records[index as usize];
-        let capacity = if self.hide { record.child_count } else { Revealed::UNLIMITED };
-        ((), Revealed { score: record.score, record: index, capacity, missed: index == Forest::UNRECORDED })
+    fn reveal(self, record: u32, missed: bool) -> ((), Revealed) {
+        ((), Revealed { score: self.records[record as usize].score, source: Source::new(record, missed) })
     }
 }
 
-impl History for Recorded<'_> {
-    /// A node's `record` says all.
+impl<const HIDE: bool> History for Recorded<'_, HIDE> {
+    /// A node's source says all.
     type Cursor = ();
 
-    fn root(&self, world: usize) -> ((), Revealed) {
-        self.reveal(self.forest.worlds[self.trees[world]].root)
+    const HIDES: bool = HIDE;
+
+    fn root(self, world: usize) -> ((), Revealed) {
+        self.reveal(self.worlds.forest.worlds[self.worlds.trees[world]].root, false)
     }
 
     #[inline]
-    fn child(&self, _: &[()], parent: &Node) -> Option<((), Revealed)> {
-        let record = &self.forest.records[parent.record as usize];
+    fn child(self, _: &[()], parent: &Node) -> Option<((), Revealed)> {
+        let record = &self.records[parent.source.record()];
         let recorded = parent.children < record.child_count;
         let child = std::hint::select_unpredictable(
             recorded,
             record.first_child + parent.children,
             Forest::UNRECORDED,
         );
-        (recorded || !self.hide).then(|| self.reveal(child))
+        (recorded || !HIDE).then(|| self.reveal(child, !recorded))
     }
 }

@@ -11,17 +11,15 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion::physical_plan::metrics::{
-    BaselineMetrics, Count, ExecutionPlanMetricsSet, MetricBuilder, MetricsSet,
+    BaselineMetrics, ExecutionPlanMetricsSet, MetricBuilder, MetricsSet,
 };
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties};
-use dreamlog_schemas::Error;
 use futures::StreamExt;
 
-use super::lockstep::{Sink, Stepper};
+use super::lockstep::Stepper;
 use super::output::{Chunk, Labels};
 use super::{Detail, Replay};
-use crate::engine::Episode;
 
 /// At most this many attempts a chunk, which is some milliseconds of work between yields.
 const CHUNK_ATTEMPTS: usize = 400_000;
@@ -44,6 +42,12 @@ impl ReplayExec {
     pub fn new(replay: Arc<Replay>, detail: Detail, schema: SchemaRef) -> Self {
         let even_share = replay.episodes().div_ceil(replay.threads * CHUNKS_A_PARTITION).max(64);
         let chunk_size = even_share.min(CHUNK_ATTEMPTS / replay.limits.budget.max(50) as usize).max(1);
+        // Whole candidates, where a chunk has room for one.
+        let chunk_size = if chunk_size > replay.worlds.len() {
+            chunk_size - chunk_size % replay.worlds.len()
+        } else {
+            chunk_size
+        };
         let partitions = replay.episodes().div_ceil(chunk_size).clamp(1, replay.threads);
         let labels = Arc::new(Labels::new(&replay, &schema));
         let properties = Arc::new(PlanProperties::new(
@@ -96,8 +100,7 @@ impl ExecutionPlan for ReplayExec {
         let (schema, detail, labels) = (self.schema(), self.detail, self.labels.clone());
         let (episodes, size) = (self.replay.episodes(), self.chunk_size);
         let baseline = BaselineMetrics::new(&self.metrics, partition);
-        let counts = ["episodes", "rounds", "probes", "missed", "failed"];
-        let counts = counts.map(|name| MetricBuilder::new(&self.metrics).counter(name, partition));
+        let counts = Chunk::TOTALS.map(|name| MetricBuilder::new(&self.metrics).counter(name, partition));
         let mut stepper = Stepper::new(self.replay.clone());
         let starts = futures::stream::iter((partition * size..episodes).step_by(self.partitions() * size));
         let yielding = starts.then(move |start| async move {
@@ -106,9 +109,10 @@ impl ExecutionPlan for ReplayExec {
         });
         let batches = yielding.map(move |numbers| {
             let _timer = baseline.elapsed_compute().timer();
-            let mut sink = Counted { chunk: Chunk::new(detail, numbers.clone()), counts: &counts };
-            stepper.run(numbers, &mut sink);
-            let batch = sink.chunk.into_batch(&schema, &labels)?;
+            let mut chunk = Chunk::new(detail, numbers.clone());
+            stepper.run(numbers, &mut chunk);
+            counts.iter().zip(chunk.totals()).for_each(|(count, total)| count.add(total));
+            let batch = chunk.into_batch(&schema, &labels)?;
             baseline.record_output(batch.num_rows());
             Ok(batch)
         });
@@ -117,18 +121,5 @@ impl ExecutionPlan for ReplayExec {
 
     fn metrics(&self) -> Option<MetricsSet> {
         Some(self.metrics.clone_inner())
-    }
-}
-
-struct Counted<'a> {
-    chunk: Chunk,
-    counts: &'a [Count; 5],
-}
-
-impl Sink for Counted<'_> {
-    fn ended(&mut self, number: usize, episode: &Episode, failure: Option<Error>) {
-        let amounts = [1, episode.rounds, episode.probes(), episode.missed, failure.is_some().into()];
-        self.counts.iter().zip(amounts).for_each(|(count, amount)| count.add(amount as usize));
-        self.chunk.ended(number, episode, failure);
     }
 }

@@ -3,21 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dreamlog_schemas::Error;
-
 use super::Replay;
+use super::output::Chunk;
 use crate::Policy;
 use crate::engine::{Episode, Picks};
-use crate::history::{Borrowing, History, Recorded, Source};
+use crate::history::{Borrowing, History, Outcomes, Recorded};
 
 /// About how many rows a block's tables should have: enough to pay for evaluating an expression, and few
 /// enough to stay in the cache.
 const BLOCK_ROWS: usize = 4096;
-
-/// Is told of each episode as it ends, in no set order.
-pub(super) trait Sink: Send {
-    fn ended(&mut self, number: usize, episode: &Episode, failure: Option<Error>);
-}
 
 /// Runs ranges of a replay's episodes, keeping its memory from one to the next.
 pub(super) struct Stepper {
@@ -31,19 +25,22 @@ impl Stepper {
         Self { replay, episodes: Vec::new(), picks: Picks::default() }
     }
 
-    pub fn run(&mut self, numbers: Range<usize>, sink: &mut dyn Sink) {
+    pub fn run(&mut self, numbers: Range<usize>, chunk: &mut Chunk) {
         let replay = self.replay.clone();
         let (forest, trees, seeds) = (&*replay.worlds.forest, &replay.worlds.trees, &replay.worlds.seeds);
-        match &replay.worlds.source {
-            &Source::Recorded { hide } => {
-                self.run_on(&replay, &Recorded { forest, trees, hide }, numbers, sink)
+        match &replay.worlds.outcomes {
+            Outcomes::Recorded { hide: false } => {
+                self.run_on(&replay, Recorded::<false>::new(&replay.worlds), numbers, chunk)
             }
-            Source::Borrowed { donors, resampled } => {
+            Outcomes::Recorded { hide: true } => {
+                self.run_on(&replay, Recorded::<true>::new(&replay.worlds), numbers, chunk)
+            }
+            Outcomes::Borrowed { donors, resampled } => {
                 self.run_on(
                     &replay,
-                    &Borrowing { forest, donors, trees, seeds, resampled: *resampled },
+                    Borrowing { forest, donors, trees, seeds, resampled: *resampled },
                     numbers,
-                    sink,
+                    chunk,
                 );
             }
         }
@@ -52,16 +49,24 @@ impl Stepper {
     fn run_on<H: History>(
         &mut self,
         replay: &Replay,
-        history: &H,
+        history: H,
         mut numbers: Range<usize>,
-        sink: &mut dyn Sink,
+        chunk: &mut Chunk,
     ) {
         let policy_of = |number: usize| &replay.candidates[number / replay.worlds.len()].policy;
         // For each episode of the block: its number, and the place in history of each of its nodes.
         let mut places: Vec<(usize, Vec<H::Cursor>)> = Vec::new();
         while !numbers.is_empty() {
             let policy = policy_of(numbers.start);
-            let block = numbers.clone().take(block_size(policy, replay));
+            let (most, of_candidate) =
+                (block_size(policy, replay), replay.worlds.len() - numbers.start % replay.worlds.len());
+            // In a block of one candidate each parameter is one value, and not a column.
+            let most = if 2 * of_candidate >= most {
+                of_candidate.div_ceil(of_candidate.div_ceil(most))
+            } else {
+                most
+            };
+            let block = numbers.clone().take(most);
             let size = block.take_while(|&number| Arc::ptr_eq(policy_of(number), policy)).count();
             places.resize_with(size.max(places.len()), Default::default);
             self.episodes.resize_with(size.max(self.episodes.len()), Episode::default);
@@ -76,11 +81,11 @@ impl Stepper {
                     replay.worlds.seeds[world],
                     root,
                 );
-                place.0 = number;
+                (episode.hides, place.0) = (H::HIDES, number);
                 place.1.clear();
                 place.1.push(cursor);
             }
-            self.finish_block(policy, history, &mut places[..size], sink);
+            self.finish_block(policy, history, &mut places[..size], chunk);
             numbers.start += size;
         }
     }
@@ -88,9 +93,9 @@ impl Stepper {
     fn finish_block<H: History>(
         &mut self,
         policy: &Policy,
-        history: &H,
+        history: H,
         places: &mut [(usize, Vec<H::Cursor>)],
-        sink: &mut dyn Sink,
+        chunk: &mut Chunk,
     ) {
         let mut running = places.len();
         while running > 0 {
@@ -103,14 +108,16 @@ impl Stepper {
             let mut going_on = 0;
             for index in 0..running {
                 let (episode, (number, cursors)) = (&mut self.episodes[index], &mut places[index]);
-                let revealed_any = episode.play_round(self.picks.of(index), |parent| {
+                let revealed_any = episode.play_round(self.picks.of(index), move |parent| {
                     let (cursor, revealed) = history.child(cursors, parent)?;
-                    cursors.push(cursor);
+                    if size_of::<H::Cursor>() > 0 {
+                        cursors.push(cursor);
+                    }
                     Some(revealed)
                 });
                 if !revealed_any || episode.seats() == 0 {
                     let failure = failures.next_if(|(failed, _)| *failed == index);
-                    sink.ended(*number, episode, failure.map(|(_, error)| policy.blame(error)));
+                    chunk.ended(*number, episode, failure.map(|(_, error)| policy.blame(error)));
                     continue;
                 }
                 if going_on != index {

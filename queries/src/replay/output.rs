@@ -13,7 +13,6 @@ use datafusion::common::{Result, internal_err};
 use dreamlog_schemas::Error;
 
 use super::Replay;
-use super::lockstep::Sink;
 use crate::engine::{Episode, Node};
 use crate::errors::carry;
 
@@ -98,8 +97,18 @@ pub(super) struct Chunk {
     endings: Vec<Ending>,
 }
 
-impl Sink for Chunk {
-    fn ended(&mut self, number: usize, episode: &Episode, failure: Option<Error>) {
+/// An episode, or one of its attempts.
+struct Row<'a> {
+    number: usize,
+    ending: &'a Ending,
+    attempt: Option<&'a Node>,
+}
+
+impl Chunk {
+    pub const TOTALS: [&str; 5] = ["episodes", "rounds", "probes", "missed", "failed"];
+
+    /// Is told of each episode as it ends, in no set order.
+    pub fn ended(&mut self, number: usize, episode: &Episode, failure: Option<Error>) {
         self.endings[number - self.first] = Ending {
             best: episode.best,
             probes: episode.probes(),
@@ -109,18 +118,17 @@ impl Sink for Chunk {
             attempts: if self.detail == Detail::Attempts { episode.nodes[1..].to_vec() } else { Vec::new() },
         };
     }
-}
 
-/// An episode, or one of its attempts.
-struct Row<'a> {
-    number: usize,
-    ending: &'a Ending,
-    attempt: Option<&'a Node>,
-}
-
-impl Chunk {
     pub fn new(detail: Detail, numbers: Range<usize>) -> Self {
         Self { detail, first: numbers.start, endings: numbers.map(|_| Ending::default()).collect() }
+    }
+
+    /// The sums that [`Self::TOTALS`] names.
+    pub fn totals(&self) -> [usize; 5] {
+        self.endings.iter().fold([0; 5], |totals, ending| {
+            let own = [1, ending.rounds, ending.probes, ending.missed, ending.failure.is_some().into()];
+            std::array::from_fn(|at| totals[at] + own[at] as usize)
+        })
     }
 
     pub fn into_batch(mut self, schema: &SchemaRef, labels: &Labels) -> Result<RecordBatch> {
@@ -158,6 +166,9 @@ fn column(field: &Field, rows: &[Row], labels: &Labels, worlds: usize) -> Result
         Arc::new(Float64Array::from_iter(rows.iter().map(|row| score(row).filter(|score| score.is_finite()))))
     };
     let of_failure = |text: fn(&Error) -> Option<&str>| -> ArrayRef {
+        if rows.iter().all(|row| row.ending.failure.is_none()) {
+            return Arc::new(StringViewArray::new_null(rows.len()));
+        }
         let texts = rows
             .iter()
             .map(|row| row.ending.failure.as_deref().filter(|_| row.attempt.is_none()).and_then(text));
@@ -180,9 +191,9 @@ fn column(field: &Field, rows: &[Row], labels: &Labels, worlds: usize) -> Result
         "parent" => of_attempt(|node| node.parent),
         "depth" => of_attempt(|node| node.depth),
         "score" => scores(|row| row.attempt.map(|node| node.score)),
-        "missed" => {
-            Arc::new(BooleanArray::from_iter(rows.iter().map(|row| row.attempt.map(|node| node.missed))))
-        }
+        "missed" => Arc::new(BooleanArray::from_iter(
+            rows.iter().map(|row| row.attempt.map(|node| node.source.missed())),
+        )),
         "candidate" => Arc::new(candidates()),
         "error" => of_failure(|error| Some(&error.message)),
         "hint" => of_failure(|error| error.hint.as_deref()),

@@ -18,7 +18,9 @@ mod warden;
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use dreamlog_schemas::{Error, Result};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -35,11 +37,16 @@ pub use self::protocol::{Ending, Finished, Job, Launch, Limits, Profile};
 pub use self::toolchain::Toolchain;
 pub use self::warden::serve_if_warden;
 
+const WAIT_FOR_A_WARDEN: Duration = Duration::from_millis(150);
+
 /// A number of slots that share a profile. Their wardens start when they are first needed.
 pub struct Sandbox {
     profile: Profile,
     free: Semaphore,
     idle: Mutex<Vec<Warden>>,
+    /// A permit for each slot that has been given back, with its warden unless that was lost.
+    returned: Semaphore,
+    started: AtomicBool,
 }
 
 struct Warden {
@@ -67,13 +74,25 @@ impl Sandbox {
                     .hint(r#"set sandbox.kind = "none" to run candidates with all of your own rights"#)
             })?;
         }
-        Ok(Self { profile, free: Semaphore::new(slots), idle: Mutex::default() })
+        Ok(Self {
+            profile,
+            free: Semaphore::new(slots),
+            idle: Mutex::default(),
+            returned: Semaphore::new(0),
+            started: false.into(),
+        })
     }
 
     /// Waits for a free slot.
     pub async fn slot(&self) -> Result<Slot<'_>> {
         let permit = self.free.acquire().await.map_err(broken)?;
-        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        // Starting a warden and its interpreter costs more than a short job, so a busy one gets a moment to finish.
+        let patience =
+            if self.started.swap(true, Ordering::Relaxed) { WAIT_FOR_A_WARDEN } else { Duration::ZERO };
+        let idle = tokio::time::timeout(patience, self.returned.acquire()).await.ok().and_then(|returned| {
+            returned.ok()?.forget();
+            self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop()
+        });
         let warden = match idle.filter(|warden| reset(&warden.scratch).is_ok()) {
             Some(warden) => warden,
             None => Warden::start(&self.profile).await.map_err(broken)?,
@@ -177,6 +196,7 @@ impl Slot<'_> {
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
         self.sandbox.idle.lock().unwrap_or_else(PoisonError::into_inner).extend(self.warden.take());
+        self.sandbox.returned.add_permits(1);
     }
 }
 

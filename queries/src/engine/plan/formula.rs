@@ -161,8 +161,12 @@ fn param(Placeholder { id, field }: &Placeholder) -> Result<Formula> {
     let index = id[1..].parse::<usize>().map_err(|_| internal_datafusion_err!("{id} is not numbered"))? - 1;
     let whole = field.as_ref().is_some_and(|field| field.data_type().is_integer());
     Ok(Box::new(move |rows, block| {
+        // A block's episodes are in order of candidate.
+        let one_candidate =
+            matches!(block.episodes, [first, .., last] if Arc::ptr_eq(&first.params, &last.params));
+        let episodes = if one_candidate { &block.episodes[..1] } else { block.episodes };
         let (values, segments) =
-            (block.episodes.iter().map(|episode| episode.params[index]), block.by_episode(&rows.segments));
+            (episodes.iter().map(|episode| episode.params[index]), block.by_episode(&rows.segments));
         let as_whole = |value| match value {
             Value::Int(value) => value,
             Value::Float(value) => value as i64,
