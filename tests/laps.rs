@@ -221,3 +221,12 @@ fn a_dream_goes_wide_where_first_attempts_decide_and_deep_where_branches_keep_ri
     let deep = dreamt_depths(|chain, depth| f64::from(depth) + f64::from(chain * 17 % 40) / 40.0);
     assert!(deep.len() >= 30, "{deep:?}");
 }
+
+#[test]
+fn a_policy_that_picks_nothing_is_not_deployed() {
+    let project = Project::new();
+    project.write("none.sql", "SELECT node FROM frontier WHERE score > 5");
+    project
+        .run(&["run", "--task", "circle-packing", "--laps", "1", "--policy", "none.sql"])
+        .fails(1, &["picks nothing"]);
+}

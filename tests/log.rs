@@ -144,3 +144,19 @@ mod with_python {
         assert_eq!(theirs, project.sql(query));
     }
 }
+
+#[tokio::test]
+async fn an_import_stops_a_rival_import_but_not_a_lap() {
+    let store = Store::new(Arc::new(InMemory::new()));
+    let open = |writer: &str| {
+        Log::open(store.clone(), LogOptions { clock: Arc::new(Stopped), writer: writer.into(), threads: 1 })
+    };
+    let event = |lap| {
+        let body = Body::World(event::World { world: "w".into(), seed: Default::default(), digest: None });
+        vec![Event { task: "a".into(), lap, version: 1, body }]
+    };
+    let (importer, driver) = (open("importer").await.unwrap(), open("driver").await.unwrap());
+    importer.append(event(None)).await.unwrap();
+    driver.append(event(Some(1))).await.unwrap();
+    assert!(driver.append(event(None)).await.unwrap_err().message.contains("another process"));
+}

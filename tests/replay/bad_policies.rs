@@ -147,3 +147,35 @@ fn a_query_that_cannot_end_or_give_one_value() {
     replay(&format!("WITH t0 AS (SELECT node FROM tree){doubling} SELECT node FROM t29"))
         .fails(1, &["more than 200 times"]);
 }
+
+#[test]
+fn sql_that_the_planner_would_misread() {
+    for (policy, problem) in [
+        (
+            "SELECT node, rank() OVER (w ORDER BY score) FROM tree WINDOW w AS (PARTITION BY depth)",
+            "build on `w`",
+        ),
+        ("SELECT node FROM tree WINDOW w AS (PARTITION BY depth), v AS (w ORDER BY node)", "build on `w`"),
+        ("SELECT node FROM frontier EXCEPT ALL SELECT node FROM tree", "EXCEPT ALL"),
+        ("SELECT node FROM tree INTERSECT ALL SELECT node FROM tree UNION SELECT 0", "INTERSECT ALL"),
+        ("SELECT node FROM frontier FULL JOIN tree USING (node)", "FULL JOIN"),
+        ("SELECT node FROM (SELECT * FROM tree LEFT JOIN (SELECT 1 AS depth) a USING (depth))", "LEFT JOIN"),
+    ] {
+        replay(policy).fails(1, &["line 1", problem]);
+    }
+    replay("SELECT node FROM tree LEFT JOIN (SELECT 1 AS depth) a USING (depth)").success();
+}
+
+#[test]
+fn text_or_frames_that_grow_without_bound() {
+    replay(
+        "WITH RECURSIVE r AS (SELECT node, 'ab' || status AS s FROM tree UNION ALL SELECT node, s || s FROM r)
+         SELECT node FROM r ORDER BY s",
+    )
+    .fails(1, &["more than 4096 bytes"]);
+    replay(
+        "WITH RECURSIVE n AS (SELECT 1 AS i UNION ALL SELECT i + 1 FROM n WHERE i < 200)
+         SELECT node FROM tree, n a, n b ORDER BY stddev(a.i) OVER (ORDER BY a.i, b.i)",
+    )
+    .fails(1, &["more than 10000 rows"]);
+}

@@ -46,11 +46,14 @@ pub struct Log {
     events: Arc<EventTable>,
     catalog: Catalog,
     head: tokio::sync::Mutex<Head>,
-    waiting: Mutex<Vec<(Vec<Event>, oneshot::Sender<Result<()>>)>>,
+    waiting: Mutex<Vec<Append>>,
     tickets: AtomicU64,
     /// The blobs that we have stored.
     stored: Mutex<HashSet<Digest>>,
 }
+
+/// Events that wait for a commit, and where to say how it went.
+type Append = (Vec<Event>, oneshot::Sender<Result<()>>);
 
 /// The last commit that this process knows.
 struct Head {
@@ -61,6 +64,8 @@ struct Head {
     /// The tasks that another writer has added to since we opened the log. What we decided for them
     /// rests on an old view.
     contested: HashSet<String>,
+    /// Tasks that another writer has only imported into, which need not stop a lap and its paid calls.
+    imported: HashSet<String>,
 }
 
 impl Head {
@@ -81,7 +86,13 @@ impl Log {
     /// Reads and verifies every commit in `store`.
     pub async fn open(store: Store, options: LogOptions) -> Result<Arc<Self>> {
         let events = Arc::new(EventTable::default());
-        let mut head = Head { number: 0, hash: Digest::zero(), settled_blobs: 0, contested: HashSet::new() };
+        let mut head = Head {
+            number: 0,
+            hash: Digest::zero(),
+            settled_blobs: 0,
+            contested: HashSet::new(),
+            imported: HashSet::new(),
+        };
         // A listing can miss a commit that is made while it runs, so it only tells how far to read.
         let last = store.list(LOG).await?.iter().filter_map(|name| number_of(name)).max().unwrap_or(0);
         let reads = futures::stream::iter(1..=last).map(|number| tokio::spawn(read(store.clone(), number)));
@@ -164,7 +175,11 @@ impl Log {
 
     async fn put_commit(&self, head: &mut Head, events: &[Event]) -> Result<()> {
         loop {
-            if let Some(event) = events.iter().find(|event| head.contested.contains(&event.task)) {
+            let fenced = |event: &&Event| {
+                head.contested.contains(&event.task)
+                    || event.lap.is_none() && head.imported.contains(&event.task)
+            };
+            if let Some(event) = events.iter().find(fenced) {
                 return Err(Error::failed(format!("another process is writing to task `{}`", event.task))
                     .hint("let it finish, then run this command again; nothing that was committed is lost"));
             }
@@ -190,10 +205,14 @@ impl Log {
     /// Takes in a commit that we did not know of.
     fn follow(&self, head: &mut Head, commit: Commit) -> Result<()> {
         if commit.header.writer != self.options.writer {
-            let columns = commit.batches.iter().filter_map(|batch| batch.column_by_name("task"));
-            let tasks: HashSet<_> =
-                columns.flat_map(|tasks| tasks.as_string::<i32>().iter().flatten()).collect();
-            head.contested.extend(tasks.into_iter().map(String::from));
+            for batch in &commit.batches {
+                let (tasks, kinds) = (batch["task"].as_string::<i32>(), batch["kind"].as_string::<i32>());
+                for row in 0..batch.num_rows() {
+                    let is_import = batch["lap"].is_null(row) && kinds.value(row) != "task";
+                    let noted = if is_import { &mut head.imported } else { &mut head.contested };
+                    noted.insert(tasks.value(row).into());
+                }
+            }
         }
         head.advance(commit, &self.events)
     }

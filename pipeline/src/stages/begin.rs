@@ -75,7 +75,14 @@ impl Driver {
             run_seed,
             seed: run_seed.named("lap").at(number.into()),
         };
-        LiveEpisode::new(policy.clone(), lap.limits, lap.seed, &root).decide()?;
+        if LiveEpisode::new(policy.clone(), lap.limits, lap.seed, &root).decide()?.is_empty() {
+            return Err(Error::failed(
+                "the policy picks nothing in its first round, so the lap would be empty",
+            )
+            .hint(
+                "have it return the root, which is all that `frontier` holds then, or name another --policy",
+            ));
+        }
         let definition = event::Task {
             minimize: problem.minimize,
             folder: self.task.folder.as_ref().map(|folder| folder.display().to_string()),

@@ -7,6 +7,7 @@ mod candidate;
 mod functions;
 mod header;
 pub mod library;
+mod misread;
 mod planner;
 mod rewrite;
 mod syntax;

@@ -7,14 +7,15 @@ use datafusion::common::SchemaError;
 use datafusion::error::DataFusionError;
 use datafusion::logical_expr::Volatility;
 use datafusion::sql::sqlparser::ast::{
-    Distinct, Expr, ObjectName, Query, SetExpr, Spanned, Statement, Value as Literal, VisitMut, VisitorMut,
+    Distinct, Expr, ObjectName, Query, Select, SetExpr, Spanned, Statement, Value as Literal, VisitMut,
+    VisitorMut,
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 use dreamlog_schemas::nearest;
 
-use super::{Fault, Param, planner};
+use super::{Fault, Param, misread, planner};
 use crate::errors::{query_error, syntax_error};
 
 /// Far above any policy written by hand or by a model, and low enough for every recursion over one.
@@ -175,6 +176,7 @@ impl VisitorMut for Checker<'_> {
                 EXAMPLE,
             ));
         }
+        misread::check_set_operations(&query.body)?;
         // With these gone, a sort in the plan belongs either to the result or to the LIMIT just above it.
         self.scans.enter(query);
         let outermost = self.queries.iter().all(|only_parentheses| *only_parentheses);
@@ -194,6 +196,10 @@ impl VisitorMut for Checker<'_> {
         self.queries.pop();
         self.scans.leave(query);
         ControlFlow::Continue(())
+    }
+
+    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Fault> {
+        misread::check_select(select)
     }
 
     fn pre_visit_relation(&mut self, name: &mut ObjectName) -> ControlFlow<Fault> {
@@ -216,6 +222,7 @@ impl VisitorMut for Checker<'_> {
                 _ => ControlFlow::Continue(()),
             },
             Expr::Function(call) => {
+                misread::check_call(call)?;
                 check_function(&call.name.to_string(), call.name.span().start.line as usize)
             }
             _ => ControlFlow::Continue(()),

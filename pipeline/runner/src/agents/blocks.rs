@@ -16,7 +16,7 @@ fn frozen(file: &File) -> Option<Vec<&str>> {
     let outside = |line: &&str| {
         let was_inside = inside;
         inside = line.contains(START) || (inside && !line.contains(END));
-        !(was_inside && inside) && !line.is_empty()
+        !(line.is_empty() || was_inside && inside)
     };
     Some(text.lines().map(str::trim_end).filter(outside).collect())
 }

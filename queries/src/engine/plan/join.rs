@@ -94,7 +94,7 @@ impl Lowering {
         Ok(Box::new(move |block| {
             let left = left(block)?;
             let (right, (partners, of_left)) = if lateral {
-                let right = block.for_each_of(&left, |block| right(block))?;
+                let right = block.for_each_of(&left, &right)?;
                 let pairs = ((0..right.len() as u32).collect(), right.segments.clone());
                 (Rows { segments: right.segments.merged(&left.segments), ..right }, pairs)
             } else {

@@ -12,12 +12,17 @@ use datafusion::logical_expr::expr::{AggregateFunctionParams, NullTreatment};
 use datafusion::logical_expr::{AggregateUDF, ExprSchemable};
 use datafusion::physical_expr::PhysicalSortExpr;
 use datafusion::physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
+use dreamlog_schemas::Error;
 
-use super::stock::{Arguments, is_about_a_value, without_non_numbers};
+use super::stock::{Arguments, checked, is_about_a_value};
 use super::{Formula, Lowering, Scope, evaluate};
 use crate::engine::block::Block;
 use crate::engine::kernels::{Fold, Order, true_rows, truth};
 use crate::engine::rows::{Rows, Segments, expect_room_for, filled};
+use crate::errors::carry;
+
+/// Most aggregates read each frame afresh, so frames that overlap take quadratic time.
+const WIDEST_FRAME: usize = 10_000;
 
 enum Method {
     Ours(Fold),
@@ -121,12 +126,20 @@ impl Reducer {
             let places = UInt32Array::from(first_of_each_value(&columns, &mut ranges)?);
             columns = columns.iter().map(|column| take(column, &places, None)).collect::<Result<_, _>>()?;
         }
+        let rereads =
+            matches!(self.method, Method::Stock(_) | Method::Ours(Fold::Median | Fold::Variance(..)));
+        if rereads
+            && ranges.windows(2).any(|pair| pair[1].start < pair[0].end && pair[1].len() > WIDEST_FRAME)
+        {
+            let problem = format!("a window's moving frame has more than {WIDEST_FRAME} rows");
+            return Err(carry(Error::failed(problem).hint("narrow it with PARTITION BY or ROWS")));
+        }
         match &self.method {
             Method::Ours(fold) => Ok(fold.apply(&columns[0], &ranges)),
             Method::Stock(_) if ranges.is_empty() => Ok(new_empty_array(&self.output)),
             Method::Stock(function) => {
                 let values = ranges.iter().map(|range| self.accumulate(function, &columns, range));
-                Ok(without_non_numbers(ScalarValue::iter_to_array(values.collect::<Result<Vec<_>>>()?)?))
+                checked(ScalarValue::iter_to_array(values.collect::<Result<Vec<_>>>()?)?)
             }
         }
     }

@@ -3,20 +3,25 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions, new_null_array};
-use arrow::compute::concat;
-use arrow::datatypes::{Field, Float64Type, Schema, SchemaRef};
+use arrow::compute::kernels::length::length;
+use arrow::compute::{cast, concat, max};
+use arrow::datatypes::{DataType, Field, Float64Type, Int64Type, Schema, SchemaRef};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, DFSchema, Result, ScalarValue};
 use datafusion::error::DataFusionError;
 use datafusion::execution::context::ExecutionProps;
 use datafusion::logical_expr::{Expr, ExprSchemable, lit};
 use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
+use dreamlog_schemas::Error;
 
 use super::{Formula, Lowering, Scope, evaluate, unsupported};
 use crate::engine::Facts;
 use crate::engine::block::Block;
 use crate::engine::kernels::finite_or_null;
 use crate::engine::rows::{filled, joint_length};
+use crate::errors::carry;
+
+const LONGEST_TEXT: i64 = 4_096;
 
 /// The arguments of something of DataFusion's, as the columns of a batch.
 #[derive(Default)]
@@ -91,7 +96,7 @@ impl Lowering {
                 columns,
                 &RecordBatchOptions::new().with_row_count(Some(length)),
             )?;
-            Ok(without_non_numbers(total(&*physical, &batch, &null)?))
+            checked(total(&*physical, &batch, &null)?)
         }))
     }
 }
@@ -117,9 +122,17 @@ pub(super) fn is_about_a_value(error: &DataFusionError) -> bool {
     )
 }
 
-pub(super) fn without_non_numbers(column: ArrayRef) -> ArrayRef {
-    match column.as_primitive_opt::<Float64Type>() {
-        Some(floats) => finite_or_null(floats.values().to_vec(), column.nulls().cloned()),
-        None => column,
+/// A result of DataFusion's with NULL for what is no number. Long text is an error, as it could double at each step.
+pub(super) fn checked(column: ArrayRef) -> Result<ArrayRef> {
+    if let Some(floats) = column.as_primitive_opt::<Float64Type>() {
+        return Ok(finite_or_null(floats.values().to_vec(), column.nulls().cloned()));
     }
+    if column.data_type().is_string() || column.data_type().is_binary() {
+        let lengths = cast(&length(&column)?, &DataType::Int64)?;
+        if max(lengths.as_primitive::<Int64Type>()).is_some_and(|bytes| bytes > LONGEST_TEXT) {
+            let problem = format!("the policy made a text of more than {LONGEST_TEXT} bytes");
+            return Err(carry(Error::failed(problem).hint("order by numbers, not by text built from them")));
+        }
+    }
+    Ok(column)
 }

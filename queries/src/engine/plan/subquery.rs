@@ -108,7 +108,7 @@ impl Lowering {
         let answers = move |rows: &Rows, block: Block| -> Result<(Rows, Segments)> {
             match correlated {
                 true => Ok((
-                    block.for_each_of(rows, |block| operator(block))?,
+                    block.for_each_of(rows, &operator)?,
                     Segments::from_lengths((0..rows.len()).map(|_| 1)),
                 )),
                 false => Ok((operator(block.root())?, block.by_episode(&rows.segments))),
