@@ -100,10 +100,11 @@ fn a_noisy_best_is_measured_again_before_it_is_reported() {
     let fresh = project
         .sql("SELECT avg(score) AS mean, stddev(score) AS spread, min(node) AS node FROM measurements")
         .remove(0);
-    assert_eq!(
-        json!([best["score"], best["spread"], best["node"], best["measurements"]]),
-        json!([fresh["mean"], fresh["spread"], fresh["node"], 5])
-    );
+    assert_eq!(json!([best["node"], best["measurements"]]), json!([fresh["node"], 5]));
+    // Two queries may add the same floats in different orders.
+    for (reported, expected) in [(&best["score"], &fresh["mean"]), (&best["spread"], &fresh["spread"])] {
+        assert!((reported.as_f64().unwrap() - expected.as_f64().unwrap()).abs() < 1e-12, "{best} {fresh}");
+    }
     assert_eq!(best["node"], project.value("SELECT node FROM nodes ORDER BY score DESC LIMIT 1"));
     assert!(
         best["spread"].as_f64().unwrap() > 0.0
