@@ -47,7 +47,7 @@ impl<'a> Block<'a> {
 
     /// One row in each segment, with no columns.
     pub fn one_row_each(self) -> Rows {
-        Rows { columns: Vec::new(), segments: Segments::from_lengths((0..self.len()).map(|_| 1)) }
+        Rows { columns: Vec::new(), segments: Segments::singles(self.len()) }
     }
 
     /// Which rows of `segments` are each episode's.

@@ -32,6 +32,11 @@ pub(super) fn expect_room_for(rows: usize) -> Result<()> {
 pub(super) struct Segments(Rc<Vec<u32>>);
 
 impl Segments {
+    /// `count` segments of one row each.
+    pub fn singles(count: usize) -> Self {
+        Self::from_ends(1..count + 1)
+    }
+
     #[inline]
     pub fn from_lengths(lengths: impl Iterator<Item = usize>) -> Self {
         let mut end = 0;

@@ -6,11 +6,12 @@ use datafusion::sql::sqlparser::ast::{
     Function, JoinConstraint, JoinOperator, NamedWindowExpr, Select, SelectItem, SetExpr, SetOperator,
     SetQuantifier, Spanned, TableFactor, TableWithJoins, WindowSpec, WindowType,
 };
+use datafusion::sql::sqlparser::tokenizer::Span;
 
 use super::Fault;
 
-fn refuse(place: &impl Spanned, problem: &str, hint: &str) -> ControlFlow<Fault> {
-    ControlFlow::Break(Fault::new((place.span().start.line as usize).max(1), problem, hint))
+fn refuse(place: Span, problem: &str, hint: &str) -> ControlFlow<Fault> {
+    ControlFlow::Break(Fault::new((place.start.line as usize).max(1), problem, hint))
 }
 
 /// The planner would ignore how often a row occurs.
@@ -20,7 +21,7 @@ pub(super) fn check_set_operations(body: &SetExpr) -> ControlFlow<Fault> {
     };
     if *op != SetOperator::Union && matches!(set_quantifier, SetQuantifier::All | SetQuantifier::AllByName) {
         let hint = "leave out ALL, or write WHERE node [NOT] IN (…)";
-        return refuse(&**right, &format!("a policy cannot use {op} ALL"), hint);
+        return refuse(right.span(), &format!("a policy cannot use {op} ALL"), hint);
     }
     check_set_operations(left)?;
     check_set_operations(right)
@@ -36,9 +37,8 @@ pub(super) fn check_call(call: &Function) -> ControlFlow<Fault> {
 /// The planner would drop the window that this one builds on.
 fn check_window(window: &WindowSpec) -> ControlFlow<Fault> {
     window.window_name.iter().try_for_each(|base| {
-        let line = (base.span.start.line as usize).max(1);
         let hint = format!("write the window out in full, or use it as it is: OVER {base}");
-        ControlFlow::Break(Fault::new(line, format!("a window cannot build on `{base}`"), hint))
+        refuse(base.span, &format!("a window cannot build on `{base}`"), &hint)
     })
 }
 
@@ -66,7 +66,11 @@ fn check_joins(tables: &TableWithJoins, star: bool) -> ControlFlow<Fault> {
             _ => continue,
         };
         if matches!(constraint, JoinConstraint::Using(_) | JoinConstraint::Natural) {
-            return refuse(&join.relation, problem, "join with ON, and name the columns that you select");
+            return refuse(
+                join.relation.span(),
+                problem,
+                "join with ON, and name the columns that you select",
+            );
         }
     }
     let mut relations = tables.joins.iter().map(|join| &join.relation).chain([&tables.relation]);

@@ -8,7 +8,7 @@ use datafusion::logical_expr::utils::grouping_set_to_exprlist;
 use datafusion::logical_expr::{Aggregate, Expr, GroupingSet, LogicalPlan};
 
 use super::reducer::Reducer;
-use super::sets::concatenated;
+use super::sets::union_all;
 use super::sort::{Keys, ascending};
 use super::{Lowering, Operator, Scope, unsupported};
 use crate::engine::rows::{Rows, Segments, gathered};
@@ -51,9 +51,7 @@ impl Lowering {
                 Ok(Rows { columns: [keys, columns].concat(), segments })
             }));
         }
-        Ok(Box::new(move |block| {
-            concatenated(&parts.iter().map(|part| part(block)).collect::<Result<Vec<_>>>()?, &needed)
-        }))
+        Ok(union_all(parts, needed))
     }
 
     /// Gives the columns `by`, and then those of `measures` that are `needed`.

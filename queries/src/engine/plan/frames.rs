@@ -54,7 +54,7 @@ impl Layout {
     pub fn peers(&self) -> &(Segments, Segments) {
         self.peers.get_or_init(|| match &self.sorted {
             Some(sorted) => self.order.runs(sorted.values(), &self.partitions, self.peer_keys),
-            None => (self.partitions.clone(), Segments::from_lengths(self.partitions.iter().map(|_| 1))),
+            None => (self.partitions.clone(), Segments::singles(self.partitions.iter().len())),
         })
     }
 

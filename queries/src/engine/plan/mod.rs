@@ -56,6 +56,11 @@ impl Scope {
         Self { read: vec![false; schema.fields().len()], schema }
     }
 
+    /// For expressions that name no column.
+    fn empty() -> Self {
+        Self::new(datafusion::common::DFSchema::empty().into())
+    }
+
     /// The input of an operator that passes its columns on, of which these are `needed`.
     fn passing(plan: &LogicalPlan, needed: &[bool]) -> Self {
         Self { schema: plan.schema().clone(), read: needed[..plan.schema().fields().len()].into() }

@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, UInt32Array};
 use arrow::compute::{SortOptions, concat, take};
-use datafusion::common::{DFSchema, Result, internal_datafusion_err};
+use datafusion::common::{Result, internal_datafusion_err};
 use datafusion::logical_expr::{RecursiveQuery, Union, Values};
 use dreamlog_schemas::Error;
 
@@ -16,7 +16,7 @@ use crate::errors::carry;
 const SPARE_STEPS: usize = 1_000;
 
 /// The `needed` columns of `parts`, each segment's rows in the order of the parts.
-pub(super) fn concatenated(parts: &[Rows], needed: &[bool]) -> Result<Rows> {
+fn concatenated(parts: &[Rows], needed: &[bool]) -> Result<Rows> {
     let total = parts.iter().map(Rows::len).sum();
     expect_room_for(total)?;
     let (mut places, mut offset) = (Vec::with_capacity(total), 0);
@@ -47,17 +47,22 @@ pub(super) fn concatenated(parts: &[Rows], needed: &[bool]) -> Result<Rows> {
     Ok(Rows { columns: columns.collect::<Result<_>>()?, segments })
 }
 
+/// The operator that gives the rows of all `parts`.
+pub(super) fn union_all(parts: Vec<Operator>, needed: Vec<bool>) -> Operator {
+    Box::new(move |block| {
+        concatenated(&parts.iter().map(|part| part(block)).collect::<Result<Vec<_>>>()?, &needed)
+    })
+}
+
 impl Lowering {
     pub(super) fn union(&mut self, union: &Union, needed: Vec<bool>) -> Result<Operator> {
         let parts =
             union.inputs.iter().map(|input| self.lower(input, needed.clone())).collect::<Result<Vec<_>>>()?;
-        Ok(Box::new(move |block| {
-            concatenated(&parts.iter().map(|part| part(block)).collect::<Result<Vec<_>>>()?, &needed)
-        }))
+        Ok(union_all(parts, needed))
     }
 
     pub(super) fn values(&mut self, values: &Values, needed: Vec<bool>) -> Result<Operator> {
-        let mut scope = Scope::new(DFSchema::empty().into());
+        let mut scope = Scope::empty();
         let mut row = |exprs: &Vec<_>| {
             exprs
                 .iter()

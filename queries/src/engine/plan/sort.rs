@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow::array::{ArrayRef, AsArray};
 use arrow::compute::SortOptions;
 use arrow::datatypes::{DataType, Int64Type};
-use datafusion::common::{DFSchema, Result};
+use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, Limit, LogicalPlan, SortExpr, lit};
 use dreamlog_schemas::Error;
 
@@ -89,11 +89,7 @@ impl Bounds {
 impl Lowering {
     pub fn bounds(&mut self, skip: Option<&Expr>, fetch: Option<&Expr>) -> Result<Bounds> {
         let mut bound = |expr: Option<&Expr>, otherwise: i64| {
-            self.typed(
-                expr.unwrap_or(&lit(otherwise)),
-                &DataType::Int64,
-                &mut Scope::new(DFSchema::empty().into()),
-            )
+            self.typed(expr.unwrap_or(&lit(otherwise)), &DataType::Int64, &mut Scope::empty())
         };
         Ok(Bounds([bound(skip, 0)?, bound(fetch, i64::MAX)?]))
     }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, UInt32Array};
-use datafusion::common::{Column, DFSchema, Result, internal_datafusion_err};
+use datafusion::common::{Column, Result, internal_datafusion_err};
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, Filter, LogicalPlan};
 use dreamlog_schemas::Error;
@@ -70,8 +70,7 @@ impl Lowering {
             needed,
             |this, read| {
                 let mut scope = Scope::passing(&plan, &read);
-                let wanted = this
-                    .formulas(on.iter().map(|(outer, _)| outer), &mut Scope::new(DFSchema::empty().into()))?;
+                let wanted = this.formulas(on.iter().map(|(outer, _)| outer), &mut Scope::empty())?;
                 let keys = this.formulas(on.iter().map(|(_, inner)| inner), &mut scope)?;
                 let input = this.for_each_episode(&plan, scope.read)?;
                 Ok(Box::new(move |block: Block| {
@@ -107,10 +106,7 @@ impl Lowering {
         // The subquery's rows, and which of the outer rows each of its segments answers.
         let answers = move |rows: &Rows, block: Block| -> Result<(Rows, Segments)> {
             match correlated {
-                true => Ok((
-                    block.for_each_of(rows, &operator)?,
-                    Segments::from_lengths((0..rows.len()).map(|_| 1)),
-                )),
+                true => Ok((block.for_each_of(rows, &operator)?, Segments::singles(rows.len()))),
                 false => Ok((operator(block.root())?, block.by_episode(&rows.segments))),
             }
         };
