@@ -6,12 +6,16 @@
 
 mod agents;
 mod analysis;
+mod cluster;
 mod commands;
+mod cups;
 mod dreaming;
 mod import;
 mod laps;
+mod learning;
 mod log;
 mod replay;
 mod report;
+mod simulators;
 mod support;
 mod timed;

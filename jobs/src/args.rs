@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use dreamlog_pipeline::Log;
 
-use crate::commands::{AuditArgs, CompareArgs, ExportArgs, ReportArgs, SqlArgs};
+use crate::commands::{AuditArgs, ClusterArgs, CompareArgs, ExportArgs, ReportArgs, SqlArgs, WorkerArgs};
 use crate::output::{Format, LogFormat};
 
 /// Searches for better programs, and learns how to search.
@@ -48,6 +48,8 @@ pub struct Common {
     /// Read the store as it was just after this commit
     #[arg(long, global = true, value_name = "COMMIT", value_parser = value_parser!(u64).range(1..))]
     pub at: Option<u64>,
+    #[command(flatten)]
+    pub cluster: ClusterArgs,
     /// The log that the command writes to, which is closed after it.
     #[arg(skip)]
     pub written: OnceLock<Arc<Log>>,
@@ -123,6 +125,8 @@ pub enum Command {
     Audit(AuditArgs),
     /// Write one page that shows a task's worlds, policies and costs, and needs no network
     Report(ReportArgs),
+    /// Serve parts of queries, replays and dreams to commands that are given --cluster
+    Worker(WorkerArgs),
     /// Show where each task stands
     Status,
     /// Show the best program's fresh score, its lineage and its diff from the seed, and save it

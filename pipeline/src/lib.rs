@@ -6,6 +6,7 @@
 pub mod audit;
 mod best;
 mod clock;
+pub mod cluster;
 pub mod compare;
 mod dreaming;
 #[cfg(feature = "polars")]

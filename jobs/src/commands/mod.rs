@@ -13,6 +13,7 @@ mod replay;
 mod report;
 mod sql;
 mod stages;
+mod worker;
 
 use dreamlog_pipeline::{Stage, Until};
 use dreamlog_schemas::{Error, Result};
@@ -22,6 +23,7 @@ pub use self::compare::CompareArgs;
 pub use self::export::ExportArgs;
 pub use self::report::ReportArgs;
 pub use self::sql::SqlArgs;
+pub use self::worker::{ClusterArgs, WorkerArgs};
 use crate::args::{Cli, Command, Common, GivenPolicy};
 
 pub async fn run(Cli { common, command }: Cli) -> Result<()> {
@@ -66,6 +68,7 @@ async fn dispatch(common: &Common, command: Command) -> Result<()> {
         Command::Import { path } => import::import(common, &path).await,
         Command::Audit(args) => audit::audit(common, args).await,
         Command::Report(args) => report::report(common, args).await,
+        Command::Worker(args) => worker::worker(common, args).await,
         Command::Status => reading::status(common).await,
         Command::Best { out } => best::best(common, out.as_deref()).await,
     }

@@ -1,0 +1,1 @@
+//! Queries, replays and dreams on many machines.

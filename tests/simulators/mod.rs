@@ -1,0 +1,1 @@
+//! Other simulators, and a real vision judge.
