@@ -10,6 +10,7 @@ mod cluster;
 mod commands;
 mod cups;
 mod dreaming;
+mod executors;
 mod import;
 mod laps;
 mod learning;

@@ -7,7 +7,9 @@ use std::sync::{Arc, OnceLock};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use dreamlog_pipeline::Log;
 
-use crate::commands::{AuditArgs, ClusterArgs, CompareArgs, ExportArgs, ReportArgs, SqlArgs, WorkerArgs};
+use crate::commands::{
+    AuditArgs, ClusterArgs, CompareArgs, ExportArgs, JobArgs, ReportArgs, SqlArgs, WorkerArgs,
+};
 use crate::output::{Format, LogFormat};
 
 /// Searches for better programs, and learns how to search.
@@ -125,6 +127,8 @@ pub enum Command {
     Audit(AuditArgs),
     /// Write one page that shows a task's worlds, policies and costs, and needs no network
     Report(ReportArgs),
+    /// Evaluate one program for a driver on another machine. A launcher runs this
+    Job(JobArgs),
     /// Serve parts of queries, replays and dreams to commands that are given --cluster
     Worker(WorkerArgs),
     /// Show where each task stands

@@ -75,7 +75,8 @@ impl Store {
         fingerprint.parts =
             [("the seed".into(), self.0.put_program(&seed).await?), ("the evaluator".into(), scoring)].into();
         fingerprint.decisive = fingerprint.parts.keys().cloned().collect();
-        let mut problem = Problem { seed, minimize, agent, evaluator, fingerprint: fingerprint.into() };
+        let mut problem =
+            Problem { seed, minimize, agent, evaluator, kit: None, fingerprint: fingerprint.into() };
         let options = RunOptions { seed: search.run_seed, ..RunOptions::default() };
         let driver = Driver { log: self.0.clone(), task, options, progress: Arc::new(|_| {}) };
         let ending = driver.run(&mut problem, Until::Laps(laps)).await;

@@ -13,6 +13,9 @@ use crate::output::{LogFormat, note_with, score_text};
 /// With no terminal, a long stage says this often that it is alive.
 const PLAIN_INTERVAL: Duration = Duration::from_secs(5);
 
+/// A queue can hold a job for hours.
+const QUEUE_INTERVAL: Duration = Duration::from_secs(300);
+
 pub struct Meter {
     task: Option<String>,
     bar: ProgressBar,
@@ -84,14 +87,13 @@ impl Meter {
             Progress::Appointed { lap, policy } => {
                 line(&format!("the open lap keeps its policy, and lap {lap} will deploy {policy}"))
             }
-            // An outage hits every worker at once, and one line says it.
-            Progress::Waiting { error, wait } => {
-                let mut last = self.last_wait.lock().unwrap_or_else(PoisonError::into_inner);
-                if last.is_none_or(|last| last.elapsed() > PLAIN_INTERVAL) {
-                    *last = Some(Instant::now());
-                    line(&format!("  {error}; trying again in {:.1} s", wait.as_secs_f64()));
-                }
+            Progress::Waiting { error, wait } if self.may_tell_of_a_wait(PLAIN_INTERVAL) => {
+                line(&format!("  {error}; trying again in {:.1} s", wait.as_secs_f64()));
             }
+            Progress::Queued { reason } if self.may_tell_of_a_wait(QUEUE_INTERVAL) => {
+                line(&format!("  {reason}"))
+            }
+            Progress::Waiting { .. } | Progress::Queued { .. } => {}
             Progress::Deploying { lap, policy, budget, resumed } => {
                 line(&format!("lap {lap}: {} {policy}", if resumed { "resuming" } else { "deploying" }));
                 self.bar.set_length(budget.into());
@@ -126,6 +128,16 @@ impl Meter {
                 line(&format!("lap {lap}: selected {policy}, {reason}"))
             }
         }
+    }
+
+    /// An outage hits every worker at once, and one line in each `interval` says it.
+    fn may_tell_of_a_wait(&self, interval: Duration) -> bool {
+        let mut last = self.last_wait.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_due = last.is_none_or(|last| last.elapsed() > interval);
+        if is_due {
+            *last = Some(Instant::now());
+        }
+        is_due
     }
 
     /// Shows what a long command is at.

@@ -9,6 +9,7 @@ mod clock;
 pub mod cluster;
 pub mod compare;
 mod dreaming;
+mod executor;
 #[cfg(feature = "polars")]
 mod frames;
 pub mod import;
@@ -27,6 +28,7 @@ pub use polars;
 
 pub use best::{Best, Lineage};
 pub use clock::{Clock, SystemClock};
+pub use executor::{Kit, run_job};
 pub use log::{Log, LogOptions, Store, StoreOptions, Warn};
 pub use settings::{Settings, Start};
 pub use setup::{Fingerprint, Problem, Scoring, Setup, Shipped, Source};

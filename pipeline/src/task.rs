@@ -84,7 +84,7 @@ impl Task {
         keys.chain(peers::written_keys(self.folder.as_deref()))
     }
 
-    fn new(name: &str, given: Given) -> Result<Self> {
+    pub(crate) fn new(name: &str, given: Given) -> Result<Self> {
         if name.trim().is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_control) {
             let hint = format!("use 1 to {LONGEST_NAME} bytes of printable text");
             return Err(Error::usage(format!("{name:?} cannot be a task's name")).hint(hint));

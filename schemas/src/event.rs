@@ -2,6 +2,7 @@
 //! in that column and the others in `attrs`, so a field's name is part of the format.
 
 mod dreaming;
+mod job;
 
 use std::collections::BTreeMap;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::dreaming::*;
+pub use self::job::*;
 use crate::{Digest, Limits, Seed};
 
 /// One fact about a task.
@@ -39,6 +41,7 @@ pub enum Body {
     Intent(Intent),
     Call(Call),
     Reply(Reply),
+    Job(Box<Job>),
     Measurement(Measurement),
     Node(Node),
     World(World),
@@ -56,6 +59,7 @@ impl Body {
         match self {
             Self::Task(Task { blob, .. }) | Self::Node(Node { blob, .. }) => (blob.as_ref(), Vec::new()),
             Self::Measurement(measurement) => (Some(&measurement.blob), Vec::new()),
+            Self::Job(job) => (Some(&job.kit), vec![&job.blob]),
             Self::Intent(intent) => (None, prompts(&intent.purpose).collect()),
             Self::Call(call) | Self::Reply(Reply { call, .. }) => {
                 (call.blob.as_ref(), prompts(&call.purpose).chain(&call.reply).collect())

@@ -7,6 +7,7 @@ mod compare;
 mod export;
 mod import;
 mod init;
+mod job;
 mod prompt;
 mod reading;
 mod replay;
@@ -21,6 +22,7 @@ use dreamlog_schemas::{Error, Result};
 pub use self::audit::AuditArgs;
 pub use self::compare::CompareArgs;
 pub use self::export::ExportArgs;
+pub use self::job::JobArgs;
 pub use self::report::ReportArgs;
 pub use self::sql::SqlArgs;
 pub use self::worker::{ClusterArgs, WorkerArgs};
@@ -68,6 +70,7 @@ async fn dispatch(common: &Common, command: Command) -> Result<()> {
         Command::Import { path } => import::import(common, &path).await,
         Command::Audit(args) => audit::audit(common, args).await,
         Command::Report(args) => report::report(common, args).await,
+        Command::Job(args) => job::job(common, args).await,
         Command::Worker(args) => worker::worker(common, args).await,
         Command::Status => reading::status(common).await,
         Command::Best { out } => best::best(common, out.as_deref()).await,

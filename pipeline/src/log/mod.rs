@@ -8,6 +8,7 @@ mod packs;
 mod piece;
 pub(crate) mod programs;
 pub(crate) mod reading;
+mod results;
 mod seal;
 pub(crate) mod segment;
 mod shelf;
@@ -25,6 +26,7 @@ use self::append::{Append, Pen};
 use self::blobs::BlobReader;
 use self::fence::Fence;
 pub(crate) use self::fence::Sighting;
+use self::piece::Piece;
 pub(crate) use self::programs::program_digest;
 use self::reading::{Opened, Reader};
 use self::shelf::Shelf;
@@ -90,8 +92,17 @@ impl Log {
 
     async fn new(reader: Reader, opened: Opened, options: LogOptions) -> Result<Arc<Self>> {
         let pieces = reader.pieces(opened.segments, options.at).await?;
+        Self::of_pieces(reader, pieces, opened.unusable, options)
+    }
+
+    fn of_pieces(
+        reader: Reader,
+        pieces: Vec<Piece>,
+        unusable: Vec<String>,
+        options: LogOptions,
+    ) -> Result<Arc<Self>> {
         let blobs = Arc::new(BlobReader::new(reader.store.clone()));
-        let shelf = Shelf::new(reader, pieces, opened.unusable, &options.writer);
+        let shelf = Shelf::new(reader, pieces, unusable, &options.writer);
         Ok(Arc::new(Self {
             catalog: Catalog::new(shelf.events.clone(), options.threads)?.with_blobs(blobs.clone()),
             blobs,

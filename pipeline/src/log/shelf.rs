@@ -14,7 +14,7 @@ use super::commit::Commit;
 use super::piece::{Piece, Span};
 use super::reading::Reader;
 use super::segment::{Listed, Segment};
-use super::store::LOG;
+use super::store::{LOG, SEGMENTS};
 use crate::clock::pause;
 
 pub(super) struct Shelf {
@@ -127,7 +127,7 @@ impl Shelf {
             let span = Span::of(&members);
             let segment = Segment::merge(&members, &span, &self.reader).await?;
             let (file, name) = (&segment.file, segment.file.name());
-            store.put_segment(&name, &file.object, file.size, &self.ticket()).await?;
+            store.replace(SEGMENTS, &name, &file.object, file.size, &self.ticket()).await?;
             chores.unusable.remove(&name);
             stored.push((span.first, span.last));
             self.put_in_place(segment);
@@ -141,7 +141,7 @@ impl Shelf {
                 && stored.contains(&(span.first, span.last))
         };
         let replaced = listed.iter().filter(|listed| kept.iter().any(|span| holds(span, listed)));
-        futures::future::join_all(replaced.map(|listed| store.delete_segment(&listed.entry.name))).await;
+        futures::future::join_all(replaced.map(|listed| store.delete(SEGMENTS, &listed.entry.name))).await;
         chores.looked = true;
         Ok(())
     }

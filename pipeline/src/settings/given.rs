@@ -16,6 +16,9 @@ struct Entry {
     origin: String,
 }
 
+/// Some settings, each with its readings, in a form that can be sent to another machine.
+pub(crate) type Written = BTreeMap<String, Vec<Value>>;
+
 #[derive(Default)]
 pub(crate) struct Given {
     entries: BTreeMap<String, Entry>,
@@ -36,6 +39,13 @@ fn flattened(key: String, value: Value) -> Vec<(String, Value)> {
                 .collect()
         }
         value => vec![(key.to_lowercase(), value)],
+    }
+}
+
+impl From<Written> for Given {
+    fn from(written: Written) -> Self {
+        let entry = |(key, readings)| (key, Entry { readings, origin: "the driver".into() });
+        Self { entries: written.into_iter().map(entry).collect(), known: Vec::new() }
     }
 }
 
@@ -83,6 +93,12 @@ impl Given {
             self.entries.insert(key, Entry { readings: vec![value, plain.clone()], origin: "--set".into() });
         }
         Ok(())
+    }
+
+    /// A copy of the settings that have yet to be taken, and whose keys have one of these `starts`.
+    pub fn written(&self, starts: &[&str]) -> Written {
+        let wanted = self.entries.iter().filter(|(key, _)| starts.iter().any(|start| key.starts_with(start)));
+        wanted.map(|(key, entry)| (key.clone(), entry.readings.clone())).collect()
     }
 
     pub fn has(&self, key: &str) -> bool {

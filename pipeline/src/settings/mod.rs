@@ -1,6 +1,7 @@
 //! A task's settings. Each field is the key of its name; `docs/settings.md` describes them.
 
 mod dream;
+mod executor;
 mod given;
 mod store;
 
@@ -12,7 +13,8 @@ use dreamlog_schemas::{Error, LimitOverrides, Limits, Result};
 use serde::Deserialize;
 
 pub(crate) use self::dream::{DreamSettings, WriterKind};
-pub(crate) use self::given::Given;
+pub(crate) use self::executor::{ExecutorSettings, LauncherSettings};
+pub(crate) use self::given::{Given, Written};
 
 const WEEK: f64 = 604_800.0;
 
@@ -61,6 +63,7 @@ pub struct Settings {
     pub sizes: Vec<String>,
     /// `deploy.workers`, `deploy.budget` and `deploy.max_rounds`.
     pub limits: LimitOverrides,
+    pub(crate) executor: Option<ExecutorSettings>,
     pub(crate) start: Option<Start>,
     pub(crate) dream: DreamSettings,
     pub(crate) task: TaskSettings,
@@ -140,6 +143,7 @@ pub(crate) struct Caps {
 impl Settings {
     pub(crate) fn take(mut given: Given) -> Result<Self> {
         let settings = Self {
+            executor: ExecutorSettings::take(&mut given)?,
             builtin: given.take("task.builtin")?,
             file: given.take("task.file")?,
             sizes: given.take_list("task.sizes")?,
@@ -282,6 +286,14 @@ impl SandboxSettings {
 }
 
 impl Grants {
+    /// Those of `env` that have a value.
+    pub fn variables(&self) -> impl Iterator<Item = (String, String)> {
+        self.env.iter().filter_map(|entry| match entry.split_once('=') {
+            Some((name, value)) => Some((name.into(), value.into())),
+            None => Some((entry.clone(), std::env::var(entry).ok()?)),
+        })
+    }
+
     fn take(given: &mut Given, [read, write, env]: [&'static str; 3]) -> Result<Self> {
         Ok(Self { read: given.take_list(read)?, write: given.take_list(write)?, env: given.take_list(env)? })
     }

@@ -18,6 +18,11 @@ impl StoreOptions {
         Self::take(&mut given)
     }
 
+    /// Those that `overrides` alone give.
+    pub fn of(overrides: &[String]) -> Result<Self> {
+        Self::take(&mut Given::read(None, overrides)?)
+    }
+
     pub(super) fn take(given: &mut Given) -> Result<Self> {
         let usual = Self::default();
         Ok(Self {

@@ -49,6 +49,10 @@ pub(super) enum AgentPlan {
     BuiltIn(Arc<dyn Agent>),
     Llm(LlmConfig),
     Command(Box<CommandPlan>),
+    /// None is called here, and its programs are only evaluated.
+    Absent {
+        built_in: bool,
+    },
 }
 
 pub(super) struct CommandPlan {
@@ -82,12 +86,12 @@ impl AgentPlan {
     }
 
     pub fn is_built_in(&self) -> bool {
-        matches!(self, Self::BuiltIn(_))
+        matches!(self, Self::BuiltIn(_) | Self::Absent { built_in: true })
     }
 
     pub fn key(&self) -> Option<&String> {
         match self {
-            Self::BuiltIn(_) => None,
+            Self::BuiltIn(_) | Self::Absent { .. } => None,
             Self::Llm(config) => config.key.as_ref(),
             Self::Command(plan) => plan.key.as_ref().map(|(_, key)| key),
         }
@@ -201,7 +205,7 @@ impl Setup {
             most_bytes: (task.settings.agent.prompt_bytes as usize).max(LEAST_WRITER_BYTES),
             secrets: setup.secrets.clone(),
         };
-        let files = task.folder.as_ref().map(|folder| setup.survey(folder)).unwrap_or_default();
+        let files = setup.files();
         setup.make_agent(|| Ok(config), &Program::single(""), &files, store)
     }
 
@@ -215,6 +219,7 @@ impl Setup {
         let settings = &self.task.settings;
         Ok(match &self.agent {
             AgentPlan::BuiltIn(agent) => agent.clone(),
+            AgentPlan::Absent { .. } => return Err(Error::failed("no agent is set up here")),
             AgentPlan::Llm(config) => {
                 Arc::new(LlmAgent::new(config.clone(), Prompter::new(prompt()?, seed)?)?)
             }

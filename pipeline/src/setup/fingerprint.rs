@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use dreamlog_runner::sandbox::TaskFiles;
+use dreamlog_runner::sandbox::{TaskFiles, is_python};
 use dreamlog_runner::{CommandLine, Program};
 use dreamlog_schemas::Digest;
 
@@ -53,15 +53,14 @@ impl Fingerprint {
 impl Setup {
     /// The files that the evaluator's command names, but for its interpreter, and the one that a harness is given.
     pub(super) fn named_files(&self) -> Vec<PathBuf> {
-        let is_python = self.command.as_ref().is_some_and(|(_, tools)| tools.python.is_some());
         let words = self
             .task
             .settings
             .task
             .evaluate
             .iter()
-            .flat_map(|command| &command.words()[usize::from(is_python)..]);
-        let given = self.task.settings.file.as_deref().filter(|_| self.needs.is_some());
+            .flat_map(|command| &command.words()[usize::from(is_python(&command.words()[0]))..]);
+        let given = self.task.settings.file.as_deref().filter(|_| self.harness().is_some());
         words
             .map(Path::new)
             .chain(given)
@@ -70,12 +69,18 @@ impl Setup {
             .collect()
     }
 
+    /// The entry of the task's folder that `file` is, or is in.
+    pub(super) fn entry_of(&self, file: &Path) -> PathBuf {
+        self.base.join(
+            file.strip_prefix(&self.base).ok().and_then(|inside| inside.iter().next()).unwrap_or_default(),
+        )
+    }
+
     pub(super) fn fingerprint(&self, files: &TaskFiles, seed: &Program, minimize: bool) -> Fingerprint {
         let (own, named) = (&self.task.settings.task, self.named_files());
         let mut entries = BTreeMap::<PathBuf, Vec<&PathBuf>>::new();
         for file in &files.files {
-            let top = file.strip_prefix(&self.base).ok().and_then(|inside| inside.iter().next());
-            entries.entry(self.base.join(top.unwrap_or_default())).or_default().push(file);
+            entries.entry(self.entry_of(file)).or_default().push(file);
         }
         entries.retain(|entry, _| !self.has_no_bearing(entry));
         entries.extend(named.iter().map(|file| (file.clone(), vec![file])));
@@ -111,8 +116,7 @@ impl Setup {
             ("the seed", program_digest(seed)),
             ("the settings that decide a score", Digest::of(serde_json::json!(scoring).to_string())),
         ];
-        let sizes =
-            self.needs.as_ref().map(|_| ("task.sizes", Digest::of(self.task.settings.sizes.join(" "))));
+        let sizes = self.harness().map(|_| ("task.sizes", Digest::of(self.task.settings.sizes.join(" "))));
         let always: Vec<_> =
             always.into_iter().chain(sizes).map(|(part, digest)| (part.to_owned(), digest)).collect();
         let decisive = stamps
@@ -151,7 +155,7 @@ impl Setup {
 }
 
 /// Whether the shell has sent our standard output or error to `path`.
-fn is_our_output(path: &Path) -> bool {
+pub(super) fn is_our_output(path: &Path) -> bool {
     let identity = |metadata: std::fs::Metadata| (metadata.dev(), metadata.ino());
     let ours =
         [std::io::stdout().as_fd().try_clone_to_owned(), std::io::stderr().as_fd().try_clone_to_owned()];

@@ -1,6 +1,7 @@
 //! Makes a task's agent and evaluator from its settings.
 
 mod agent;
+mod elsewhere;
 mod fingerprint;
 mod profile;
 mod recorded;
@@ -18,7 +19,7 @@ use self::agent::AgentPlan;
 pub use self::fingerprint::Fingerprint;
 pub use self::shipped::{Scoring, Shipped};
 use crate::settings::{AgentKind, ProtocolName};
-use crate::{SETTINGS_FILE, Task};
+use crate::{Kit, SETTINGS_FILE, Task};
 
 /// What there is to search for, and who searches.
 #[derive(Clone)]
@@ -31,6 +32,8 @@ pub struct Problem {
     pub agent: Arc<dyn Agent>,
     /// Scores them.
     pub evaluator: Arc<dyn Evaluator>,
+    /// If there is one, stages have jobs on other machines score them instead.
+    pub kit: Option<Arc<Kit>>,
     /// What may bear on a score.
     pub fingerprint: Arc<Fingerprint>,
 }
@@ -80,24 +83,41 @@ impl Setup {
             return Err(Error::usage(format!("task `{}` does not set task.{key}", task.name)).hint(hint));
         }
         let setup = Self::with_agent(task.settings.agent.kind(), task, shipped, threads)?;
-        let needs = setup.harness().map(|harness| harness.needs(&setup.seed_path())).transpose()?;
-        let command = own
+        if task.settings.executor.is_some() { Ok(setup) } else { setup.with_tools() }
+    }
+
+    /// Finds what the evaluator needs on this machine.
+    fn with_tools(self) -> Result<Self> {
+        let needs = self.harness().map(|harness| harness.needs(&self.seed_path())).transpose()?;
+        let command = self
+            .task
+            .settings
+            .task
             .evaluate
             .clone()
             .or(needs.as_ref().map(|needs| needs.command.clone()))
-            .or_else(|| (!setup.agent.is_built_in()).then(|| CommandLine::of(["python3"])));
+            .or_else(|| (!self.agent.is_built_in()).then(|| CommandLine::of(["python3"])));
         let command = command
-            .map(|command| Toolchain::find(command.words(), &setup.base).map(|tools| (command, tools)))
+            .map(|command| Toolchain::find(command.words(), &self.base).map(|tools| (command, tools)))
             .transpose()?;
-        Ok(Self { command, needs, ..setup })
+        Ok(Self { command, needs, ..self })
     }
 
     /// All but the evaluator.
     fn with_agent(kind: AgentKind, task: &Task, shipped: Option<Shipped>, threads: usize) -> Result<Self> {
+        Self::with_plan(|base, shipped| AgentPlan::new(kind, task, base, shipped), task, shipped, threads)
+    }
+
+    fn with_plan(
+        plan: impl FnOnce(&Path, Option<&Shipped>) -> Result<AgentPlan>,
+        task: &Task,
+        shipped: Option<Shipped>,
+        threads: usize,
+    ) -> Result<Self> {
         let base = task.folder.clone().map_or_else(std::env::current_dir, Ok);
         let base =
             base.map_err(|cause| Error::failed(format!("the working folder cannot be read: {cause}")))?;
-        let agent = AgentPlan::new(kind, task, &base, shipped.as_ref())?;
+        let agent = plan(&base, shipped.as_ref())?;
         let secrets = Secrets::new(task.keys().chain(agent.key().cloned()));
         Ok(Self {
             task: task.clone(),
@@ -188,7 +208,7 @@ impl Source for Setup {
     fn problem(&mut self, store: Option<&Path>) -> Result<Problem> {
         let (seed, own) = (self.seed()?, &self.task.settings.task);
         let minimize = own.minimize.unwrap_or(self.shipped.as_ref().is_some_and(|shipped| shipped.minimize));
-        let files = self.task.folder.as_ref().map(|folder| self.survey(folder)).unwrap_or_default();
+        let files = self.files();
         let fingerprint = Arc::new(self.fingerprint(&files, &seed, minimize));
         // What is hidden is fixed when a sandbox starts, so a new private file needs a new one.
         if let Some(made) = self
@@ -200,10 +220,10 @@ impl Source for Setup {
             return Ok(made.clone());
         }
         self.private.clone_from(&files.private);
-        let (agent, evaluator) = (
-            self.make_agent(|| self.prompt_config(minimize), &seed, &files, store)?,
-            self.evaluator(&files, store)?,
-        );
-        Ok(self.made.insert(Problem { seed, minimize, agent, evaluator, fingerprint }).clone())
+        let agent = self.make_agent(|| self.prompt_config(minimize), &seed, &files, store)?;
+        let kit = self.kit(&files, &fingerprint)?;
+        let evaluator =
+            if kit.is_some() { self.evaluator_if_needed(store) } else { self.evaluator(&files, store)? };
+        Ok(self.made.insert(Problem { seed, minimize, agent, evaluator, kit, fingerprint }).clone())
     }
 }

@@ -1,5 +1,6 @@
 //! What a task's evaluator and its agent's command may touch.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use dreamlog_runner::CommandLine;
@@ -20,6 +21,11 @@ const SECONDS: f64 = 300.0;
 const LEAST_MEMORY: u64 = 4096 * MB;
 
 impl Setup {
+    /// Those of the task's folder, if it has one.
+    pub(super) fn files(&self) -> TaskFiles {
+        self.task.folder.as_ref().map(|folder| self.survey(folder)).unwrap_or_default()
+    }
+
     pub(super) fn survey(&self, folder: &Path) -> TaskFiles {
         // What is hidden cannot bear on a score, and these change from run to run.
         let hidden: Vec<_> = credential_files()
@@ -42,13 +48,7 @@ impl Setup {
         let settings = &self.task.settings;
         let mut profile =
             self.profile(command, tools, files, store, ("sandbox", &settings.sandbox.grants), slots)?;
-        if let Some((name, _)) = profile.env.iter().find(|(_, value)| {
-            self.agent.key().is_some_and(|key| key == *value && self.secrets.are_in(key.as_bytes()))
-        }) {
-            let problem = format!("sandbox.env would give candidates the agent's key, as {name}");
-            return Err(Error::usage(problem)
-                .hint("if the evaluator calls a model, give it a key of its own under another name"));
-        }
+        self.expect_key_withheld(&profile.env)?;
         let needs = self.needs.as_ref();
         profile.access.allow_reading(needs.iter().flat_map(|needs| &needs.read));
         profile.network = settings.sandbox.network;
@@ -56,6 +56,18 @@ impl Setup {
         profile.limits.seconds =
             settings.task.timeout.unwrap_or(needs.map_or(SECONDS, |needs| needs.timeout));
         Ok(profile)
+    }
+
+    /// Fails if candidates that were given `env` would have the agent's key.
+    pub(super) fn expect_key_withheld(&self, env: &BTreeMap<String, String>) -> Result<()> {
+        let key = self.agent.key().filter(|key| self.secrets.are_in(key.as_bytes()));
+        match env.iter().find(|(_, value)| Some(*value) == key) {
+            Some((name, _)) => {
+                Err(Error::usage(format!("sandbox.env would give candidates the agent's key, as {name}"))
+                    .hint("if the evaluator calls a model, give it a key of its own under another name"))
+            }
+            None => Ok(()),
+        }
     }
 
     /// All that the two kinds of job share. `section` is that of their `grants`.
@@ -94,11 +106,7 @@ impl Setup {
 
         let mut env = tools.env.clone();
         env.insert("DREAMLOG_TASK".into(), self.base.display().to_string());
-        let variable = |entry: &String| match entry.split_once('=') {
-            Some((name, value)) => Some((name.into(), value.into())),
-            None => Some((entry.clone(), std::env::var(entry).ok()?)),
-        };
-        env.extend(grants.env.iter().filter_map(variable));
+        env.extend(grants.variables());
 
         let sandbox = &self.task.settings.sandbox;
         let half = machine_memory().map_or(LEAST_MEMORY, |memory| memory / 2);

@@ -17,7 +17,6 @@ use super::begin::{begin_episode, expect_a_score};
 use super::calling::Caller;
 use super::halt::Halt;
 use super::ledger::Ledger;
-use super::measure::Bench;
 use super::record::Record;
 use super::{Driver, Ending, Progress, Stage, TaskState};
 use crate::{Best, Source};
@@ -48,11 +47,7 @@ impl Driver {
             return Ok(Ending::NothingToDo);
         }
         let (settings, problem) = (&self.task.settings, source.problem(self.log.store().folder())?);
-        let bench = Bench {
-            problem: problem.clone(),
-            repeats: settings.task.repeats,
-            interrupt: self.options.interrupt.clone(),
-        };
+        let bench = self.bench(&state, state.finished_laps + 1, problem.clone()).await?;
         let mut record = self.open_record(&state).await?;
         let changed = self.changed_parts(&state, &bench).await?;
         let ledger =
@@ -65,7 +60,7 @@ impl Driver {
         };
         let resumed =
             state.deploying && changed.is_empty() && state.latest_lap.as_ref().is_some_and(affordable);
-        if resumed && !problem.agent.is_free() {
+        if resumed && !problem.agent.is_free() && !bench.is_proven() {
             expect_a_score(&bench.once(&problem.seed).await?.outcome, "the seed")?;
         } else if !resumed {
             if let Some(Halt::Capped(reason)) = ledger.halted() {

@@ -1,10 +1,14 @@
 //! Evaluates programs as often as their noise calls for.
 
+use std::sync::Arc;
+
 use dreamlog_runner::{Evaluation, Program};
 use dreamlog_schemas::event::{Measurement, Node, Reason};
 use dreamlog_schemas::{Body, Digest, Error, Outcome, Result};
 
+use super::dispatch::Dispatcher;
 use super::halt::Interrupt;
+use super::{Driver, TaskState};
 use crate::Problem;
 
 /// How often a best program whose score varies is measured again, unless `task.repeats` is more.
@@ -16,26 +20,72 @@ type Subject<'a> = (&'a str, u32, &'a Digest);
 #[derive(Clone)]
 pub(super) struct Bench {
     pub problem: Problem,
-    pub repeats: u32,
-    pub interrupt: Interrupt,
+    repeats: u32,
+    interrupt: Interrupt,
+    /// Set if evaluations run on other machines.
+    jobs: Option<Arc<Dispatcher>>,
+}
+
+impl Driver {
+    /// Evaluates the programs of `problem` for `lap`.
+    pub(super) async fn bench(&self, state: &TaskState, lap: u32, problem: Problem) -> Result<Bench> {
+        let jobs = match &problem.kit {
+            Some(kit) => Some(Dispatcher::new(self, state, lap, kit.clone()).await?.into()),
+            None => None,
+        };
+        let (repeats, interrupt) = (self.task.settings.task.repeats, self.options.interrupt.clone());
+        Ok(Bench { problem, repeats, interrupt, jobs })
+    }
 }
 
 impl Bench {
-    /// One evaluation, with its score as the log stores it: finite, and higher is better.
+    /// Whether a job has shown that the evaluator works, so that a check would only wait in the queue.
+    pub fn is_proven(&self) -> bool {
+        self.jobs.as_ref().is_some_and(|jobs| jobs.is_proven)
+    }
+
+    /// One evaluation that goes into no event.
     pub async fn once(&self, program: &Program) -> Result<Evaluation> {
-        let evaluation = self.interrupt.guard(self.problem.evaluator.evaluate(program)).await??;
+        let (evaluation, job) = self.evaluate(program, None).await?;
+        self.close(job).await.map(|()| evaluation)
+    }
+
+    /// One evaluation, with its score as the log stores it: finite, and higher is better. If a job made it, the
+    /// event that closes that.
+    async fn evaluate(
+        &self,
+        program: &Program,
+        node: Option<(&str, u32)>,
+    ) -> Result<(Evaluation, Option<Body>)> {
+        let work = async {
+            match &self.jobs {
+                Some(jobs) => {
+                    jobs.evaluate(program, node).await.map(|(evaluation, job)| (evaluation, Some(job)))
+                }
+                None => self.problem.evaluator.evaluate(program).await.map(|evaluation| (evaluation, None)),
+            }
+        };
+        let (evaluation, job) = self.interrupt.guard(work).await??;
         // What an evaluator says while it is being edited belongs to no version.
         if let Some(file) = self.problem.fingerprint.edited_file() {
             let hint = "finish the edit, then run the same command; the replies that were paid for are kept";
             return Err(Error::failed(format!("{} was edited during the lap", file.display())).hint(hint));
         }
-        Ok(Evaluation { outcome: evaluation.outcome.oriented(self.problem.minimize), ..evaluation })
+        Ok((Evaluation { outcome: evaluation.outcome.oriented(self.problem.minimize), ..evaluation }, job))
+    }
+
+    async fn close(&self, ends: impl IntoIterator<Item = Body>) -> Result<()> {
+        match &self.jobs {
+            Some(jobs) => jobs.close(ends).await,
+            None => Ok(()),
+        }
     }
 
     /// Gives `node` the mean of `task.repeats` evaluations of `program`, or the first failure among them.
-    /// Returns them as events, if there are several.
+    /// Returns the events to log with it: its jobs, and the evaluations if there are several.
     pub async fn score(&self, program: &Program, node: &mut Node) -> Result<Vec<Body>> {
-        let evaluations = self.repeat(program, |done| done.len() >= self.repeats as usize).await?;
+        let enough = |done: &[Evaluation]| done.len() >= self.repeats as usize;
+        let (evaluations, mut logged) = self.repeat(program, (&node.world, node.node), enough).await?;
         let last = &evaluations[evaluations.len() - 1];
         node.outcome = mean(&evaluations).map_or_else(|| last.outcome.clone(), Outcome::scored);
         node.details = last.details.clone();
@@ -43,10 +93,14 @@ impl Bench {
             node.seconds.unwrap_or(0.0)
                 + evaluations.iter().map(|evaluation| evaluation.seconds).sum::<f64>(),
         );
-        let blob = node.blob.as_ref().filter(|_| self.repeats > 1);
-        Ok(blob
-            .map(|blob| events(evaluations, (&node.world, node.node, blob), Reason::Repeat))
-            .unwrap_or_default())
+        // A root that fails is never logged, and must be evaluated afresh once the cause is mended.
+        if node.node == 0 && node.outcome.score().is_none() {
+            self.close(std::mem::take(&mut logged)).await?;
+        }
+        if let Some(blob) = node.blob.as_ref().filter(|_| self.repeats > 1) {
+            logged.extend(events(evaluations, (&node.world, node.node, blob), Reason::Repeat));
+        }
+        Ok(logged)
     }
 
     /// Measures `program` afresh. A score that comes out the same as the `earlier` one, or twice, has no
@@ -66,22 +120,26 @@ impl Bench {
             done.len() >= self.repeats.max(FRESH_MEASUREMENTS) as usize
                 || (self.repeats == 1 && matches!(scores[..], [a, b] if a == b))
         };
-        let evaluations = self.repeat(program, enough).await?;
+        let (evaluations, mut logged) = self.repeat(program, (subject.0, subject.1), enough).await?;
         let fresh = mean(&evaluations);
-        Ok((events(evaluations, subject, reason), fresh))
+        logged.extend(events(evaluations, subject, reason));
+        Ok((logged, fresh))
     }
 
-    /// Evaluates until there are `enough`, or one fails.
+    /// Evaluates until there are `enough`, or one fails. Returns the evaluations, and the events of their jobs.
     async fn repeat(
         &self,
         program: &Program,
+        node: (&str, u32),
         enough: impl Fn(&[Evaluation]) -> bool,
-    ) -> Result<Vec<Evaluation>> {
-        let mut done = vec![self.once(program).await?];
-        while done[done.len() - 1].outcome.score().is_some() && !enough(&done) {
-            done.push(self.once(program).await?);
+    ) -> Result<(Vec<Evaluation>, Vec<Body>)> {
+        let (mut done, mut jobs) = (Vec::<Evaluation>::new(), Vec::new());
+        while done.last().is_none_or(|last| last.outcome.score().is_some() && !enough(&done)) {
+            let (evaluation, job) = self.evaluate(program, Some(node)).await?;
+            done.push(evaluation);
+            jobs.extend(job);
         }
-        Ok(done)
+        Ok((done, jobs))
     }
 }
 

@@ -5,6 +5,7 @@ mod begin;
 mod calling;
 mod claim;
 mod deploy;
+mod dispatch;
 mod dream;
 mod halt;
 mod ledger;
@@ -58,7 +59,9 @@ pub enum Progress<'a> {
     Deploying { lap: u32, policy: &'a str, budget: u32, resumed: bool },
     /// One more attempt has an outcome.
     Attempted { probes: u32, best: Option<f64> },
-    /// A call got no reply, and will be made again.
+    /// A job has long been waiting to start, or cannot be asked about.
+    Queued { reason: &'a str },
+    /// A call or a job gave nothing, and will be made again.
     Waiting {
         #[serde(skip)]
         error: &'a Error,

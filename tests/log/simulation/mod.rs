@@ -111,6 +111,7 @@ impl History {
             minimize: false,
             agent,
             evaluator,
+            kit: None,
             fingerprint: Arc::default(),
         };
         let progress = Arc::new(move |progress: Progress| {

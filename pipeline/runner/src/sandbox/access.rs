@@ -159,6 +159,10 @@ pub struct TaskFiles {
     pub linked: Vec<PathBuf>,
     /// Its other files, in order. Those of installed packages are left out.
     pub files: Vec<PathBuf>,
+    /// The folders of those packages.
+    pub packages: Vec<PathBuf>,
+    /// Its other folders.
+    pub folders: Vec<PathBuf>,
 }
 
 impl TaskFiles {
@@ -192,7 +196,10 @@ impl TaskFiles {
                 survey.linked.push(path.into());
             }
             if is_folder && (private || packages) {
+                survey.packages.extend(packages.then(|| path.into()));
                 entries.skip_current_dir();
+            } else if is_folder {
+                survey.folders.push(path.into());
             } else if entry.file_type().is_file() && !private {
                 survey.files.push(path.into());
             }

@@ -139,7 +139,8 @@ impl Toolchain {
     }
 }
 
-fn is_python(word: &str) -> bool {
+/// Whether `word` is the name or the path of a Python interpreter.
+pub fn is_python(word: &str) -> bool {
     let name = word.rsplit('/').next().unwrap_or(word);
     name.strip_prefix("python").is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
 }

@@ -12,7 +12,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use dreamlog_schemas::{Error, Result};
 
-use super::{BLOBS, Entry, LOG, Object, PACKS, Put, STAGING};
+use super::{BLOBS, Entry, LOG, Object, PACKS, Put, RESULTS, STAGING};
 
 /// How many numbers past the last commit are tried, before the steps begin to double.
 const LOOK_AHEAD: u64 = 128;
@@ -58,7 +58,7 @@ impl Folder {
 
     pub fn make(&self) -> Result<()> {
         let make = || {
-            [BLOBS, PACKS, STAGING, LOG]
+            [BLOBS, PACKS, RESULTS, STAGING, LOG]
                 .into_iter()
                 .try_for_each(|part| std::fs::create_dir_all(self.root.join(part)))?;
             sync(&self.root)?;

@@ -27,6 +27,7 @@ pub(crate) const LOG: &str = "log";
 pub(crate) const BLOBS: &str = "blobs";
 pub(crate) const PACKS: &str = "packs";
 pub(crate) const SEGMENTS: &str = "segments";
+pub(crate) const RESULTS: &str = "results";
 const STAGING: &str = "staging";
 
 /// How a bucket is used. A folder needs none of this.
@@ -143,6 +144,17 @@ impl Store {
         }
     }
 
+    /// Its path or URL, for a process in another folder.
+    pub(crate) fn location(&self) -> String {
+        match &self.0 {
+            Place::Folder(folder) => std::path::absolute(&folder.root)
+                .unwrap_or_else(|_| folder.root.clone())
+                .display()
+                .to_string(),
+            Place::Bucket(bucket) => bucket.name.clone(),
+        }
+    }
+
     /// Whether `text` holds a credential of the cloud that it is in.
     pub(crate) fn is_opened_by(&self, text: &str) -> bool {
         matches!(&self.0, Place::Bucket(bucket) if bucket.secrets.are_in(text.as_bytes()))
@@ -223,25 +235,26 @@ impl Store {
         }
     }
 
-    /// Writes the `size` bytes of `content` as a segment, in place of any of that name.
-    pub(super) async fn put_segment(
+    /// Writes the `size` bytes of `content`, in place of any object of that name.
+    pub(super) async fn replace(
         &self,
+        folder: &str,
         name: &str,
         content: &Object,
         size: u64,
         ticket: &str,
     ) -> Result<()> {
         match &self.0 {
-            Place::Folder(local) => local.put(SEGMENTS, name, content.clone(), size, ticket).await,
-            Place::Bucket(bucket) => bucket.put(SEGMENTS, name, content, size).await,
+            Place::Folder(local) => local.put(folder, name, content.clone(), size, ticket).await,
+            Place::Bucket(bucket) => bucket.put(folder, name, content, size).await,
         }
     }
 
-    /// A segment that stays behind is only litter, so this cannot fail.
-    pub(super) async fn delete_segment(&self, name: &str) {
+    /// What stays behind is only litter, so this cannot fail.
+    pub(super) async fn delete(&self, folder: &str, name: &str) {
         match &self.0 {
-            Place::Folder(local) => local.delete(SEGMENTS, name),
-            Place::Bucket(bucket) => bucket.delete(SEGMENTS, name).await,
+            Place::Folder(local) => local.delete(folder, name),
+            Place::Bucket(bucket) => bucket.delete(folder, name).await,
         }
     }
 }

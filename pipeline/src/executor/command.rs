@@ -1,0 +1,160 @@
+//! Jobs through any launcher that takes a command as its last arguments.
+//!
+//! Such a launcher cannot be asked about a job, and may or may not wait for it. So a job shows in the store that it is
+//! alive, and a launcher is left running when its driver ends.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use dreamlog_runner::CommandLine;
+use dreamlog_schemas::event::Job;
+use dreamlog_schemas::{Error, Result};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::process::Child;
+use tokio::time::{Instant, sleep};
+
+use super::{End, Environment, LONG_WAIT, Launcher, Refusal, host_name, interval};
+use crate::Log;
+
+/// How often a job shows that it is alive, and after how long a silence it is taken for lost.
+pub(super) const PULSE: Duration = Duration::from_secs(5);
+const SILENCE: Duration = Duration::from_secs(30);
+
+const LEAST_INTERVAL: Duration = Duration::from_millis(100);
+const LAST_WORDS: u64 = 600;
+
+pub(super) struct Wrapper {
+    line: CommandLine,
+    folder: PathBuf,
+    log: Arc<Log>,
+    environment: Environment,
+    patience: Duration,
+    /// The launchers that we have started, each with its output. A pipe would break when we end.
+    started: Mutex<HashMap<String, (Child, File)>>,
+}
+
+impl Wrapper {
+    pub fn new(
+        line: CommandLine,
+        folder: PathBuf,
+        log: Arc<Log>,
+        environment: Environment,
+        patience: Duration,
+    ) -> Self {
+        Self { line, folder, log, environment, patience, started: Mutex::default() }
+    }
+
+    fn start(&self, name: &str, words: &[String]) -> io::Result<(Child, File)> {
+        let (argv, output) = (self.line.argv(), tempfile::tempfile()?);
+        let program = if argv[0].contains('/') { self.folder.join(&argv[0]) } else { (&argv[0]).into() };
+        let mut command = tokio::process::Command::new(program);
+        command.args(&argv[1..]).args(words).current_dir(&self.folder).process_group(0);
+        command.env_clear().envs(self.environment.clone()).env("DREAMLOG_JOB", name);
+        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
+        Ok((command.spawn()?, output))
+    }
+
+    /// Waits for a launcher of ours. None if it ended well, and so may have only handed the job on.
+    async fn outlast(&self, name: &str, (mut child, output): (Child, File)) -> Result<Option<End>> {
+        let status =
+            child.wait().await.map_err(|cause| Error::failed(format!("the launcher was lost: {cause}")))?;
+        if status.success() {
+            return Ok(None);
+        }
+        let said =
+            format!("the launcher of {name} ended with {status}: {}", last_words(output).unwrap_or_default());
+        let said = said.trim_end_matches([':', ' ']).to_owned();
+        Ok(Some(match self.log.pulse(name).await? {
+            Some(_) => End::Lost(said),
+            None => End::Failed(Error::failed(said).hint(
+                "check executor.command; where it leads needs dreamlog (executor.program) and must reach the store",
+            )),
+        }))
+    }
+
+    /// Follows a job by what it leaves in the store.
+    async fn listen(&self, job: &Job, tell: &(dyn Fn(&str) + Sync)) -> Result<End> {
+        let (name, started) = (&job.name, Instant::now());
+        let (mut heard, mut pulse) = (started, None);
+        while self.log.result(name).await?.is_none() {
+            let now = self.log.pulse(name).await?;
+            if now != pulse || (pulse.is_none() && launcher_here(job).is_some()) {
+                (heard, pulse) = (Instant::now(), now);
+            }
+            match &pulse {
+                Some(_) if heard.elapsed() > SILENCE => {
+                    return Ok(End::Lost(format!("{name} has gone silent")));
+                }
+                None if heard.elapsed() > self.patience => break,
+                None if started.elapsed() > LONG_WAIT => tell(&format!("{name} has yet to start")),
+                _ => {}
+            }
+            sleep(interval(started.elapsed(), LEAST_INTERVAL)).await;
+        }
+        Ok(End::Failed(
+            Error::failed(format!("{name} did not start within executor.patience"))
+                .hint("check that executor.command runs the words after it, or give its queue more patience"),
+        ))
+    }
+}
+
+fn last_words(mut output: File) -> io::Result<String> {
+    let (length, mut bytes) = (output.metadata()?.len(), Vec::new());
+    output.seek(SeekFrom::Start(length.saturating_sub(LAST_WORDS)))?;
+    output.take(LAST_WORDS).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).trim().replace('\n', " "))
+}
+
+/// The launcher of `job`, if it still runs on this machine. Its arguments tell it from a later process of that id.
+fn launcher_here(job: &Job) -> Option<Pid> {
+    let (_, id) = job.id.as_ref()?.rsplit_once(':').filter(|(host, _)| *host == host_name())?;
+    let id = id.parse().ok()?;
+    let arguments = std::fs::read(format!("/proc/{id}/cmdline")).ok()?;
+    memchr::memmem::find(&arguments, job.name.as_bytes()).and(Pid::from_raw(id))
+}
+
+#[async_trait]
+impl Launcher for Wrapper {
+    fn kind(&self) -> &'static str {
+        "command"
+    }
+
+    async fn submit(&self, name: &str, words: &[String]) -> Result<String, Refusal> {
+        let (child, output) = self.start(name, words).map_err(|cause| Refusal {
+            error: Error::failed(format!("the launcher `{}` does not run: {cause}", self.line.words()[0]))
+                .hint("check executor.command"),
+            may_pass: false,
+        })?;
+        let id = format!("{}:{}", host_name(), child.id().unwrap_or_default());
+        self.started.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into(), (child, output));
+        Ok(id)
+    }
+
+    async fn find(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.log.pulse(name).await?.map(|_| name.into()))
+    }
+
+    async fn follow(&self, job: &Job, tell: &(dyn Fn(&str) + Sync)) -> Result<End> {
+        let ours = self.started.lock().unwrap_or_else(PoisonError::into_inner).remove(&job.name);
+        let end = match ours {
+            Some(launcher) => self.outlast(&job.name, launcher).await?,
+            None => None,
+        };
+        let end = match end {
+            Some(end) => end,
+            None => self.listen(job, tell).await?,
+        };
+        self.log.delete_pulse(&job.name).await;
+        Ok(end)
+    }
+
+    async fn cancel(&self, job: &Job) {
+        launcher_here(job).map(|group| kill_process_group(group, Signal::TERM));
+    }
+}

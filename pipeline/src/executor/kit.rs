@@ -1,0 +1,233 @@
+//! All that a job needs of its task, so that it need share nothing with its driver but the store.
+//!
+//! The job lays the files out under a scratch folder by their whole paths, so that every relative path in the
+//! settings leads where it did. What does not travel is linked to the same path on the job's machine.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Component, Path, PathBuf};
+
+use dreamlog_runner::{File, Program, Secrets};
+use dreamlog_schemas::{Digest, Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::Environment;
+use crate::log::store::cloud_secrets;
+use crate::settings::{ExecutorSettings, Given, LauncherSettings, Written};
+use crate::{Log, Task};
+
+const MANIFEST: &str = "kit.json";
+const BUILD: &str = env!("CARGO_PKG_VERSION");
+
+/// Holds the `NAME=VALUE` entries of `sandbox.env`. A value may be a key, so it stays out of the store.
+const ASSIGNMENTS: &str = "DREAMLOG_JOB_ENV";
+
+/// Whole paths on the driver's machine.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Luggage {
+    /// Those that travel. The kit has each under its number.
+    pub files: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
+    /// Used where the job's machine has them.
+    pub linked: Vec<PathBuf>,
+    /// Too large to travel, so the job's machine must have them.
+    pub needed: Vec<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Manifest {
+    build: String,
+    task: String,
+    base: PathBuf,
+    has_folder: bool,
+    /// Whether its programs are those of a shipped task's own agent.
+    pub built_in: bool,
+    /// Whether the job must show that it is alive, since its launcher cannot be asked.
+    pub pulses: bool,
+    settings: Written,
+    /// The entries of `sandbox.env` that are only a name, and how many are not.
+    variables: (Vec<String>, usize),
+    luggage: Luggage,
+}
+
+/// A task, ready to be sent.
+pub struct Kit {
+    pub(crate) executor: ExecutorSettings,
+    /// The hash of what in it bears on a score.
+    pub(crate) scoring: Digest,
+    pub(crate) secrets: Secrets,
+    manifest: Manifest,
+    assignments: Vec<String>,
+    stored: tokio::sync::OnceCell<Digest>,
+}
+
+impl Kit {
+    /// `parts` are the hashes of the task's files that bear on a score.
+    pub(crate) fn new(
+        (task, executor): (&Task, &ExecutorSettings),
+        (base, luggage): (&Path, Luggage),
+        parts: BTreeMap<&String, &Digest>,
+        built_in: bool,
+        secrets: Secrets,
+    ) -> Self {
+        let (assignments, passed): (Vec<_>, Vec<_>) =
+            task.settings.sandbox.grants.env.iter().cloned().partition(|entry| entry.contains('='));
+        let mut settings = executor.scoring.clone();
+        settings
+            .retain(|key, _| !["task.description", "task.parallel", "sandbox.env"].contains(&key.as_str()));
+        let manifest = Manifest {
+            build: BUILD.into(),
+            task: task.name.clone(),
+            base: base.into(),
+            has_folder: task.folder.is_some(),
+            built_in,
+            pulses: matches!(executor.launcher, LauncherSettings::Command(_)),
+            settings,
+            variables: (passed, assignments.len()),
+            luggage,
+        };
+        let scoring = Digest::of(serde_json::json!((parts, &manifest.settings, built_in)).to_string());
+        Self {
+            executor: executor.clone(),
+            scoring,
+            secrets,
+            manifest,
+            assignments,
+            stored: Default::default(),
+        }
+    }
+
+    pub(super) fn base(&self) -> &Path {
+        &self.manifest.base
+    }
+
+    /// Puts it in the store, the first time.
+    pub(crate) async fn store(&self, log: &Log) -> Result<Digest> {
+        self.stored.get_or_try_init(async || log.put_program(&self.packed()?).await).await.cloned()
+    }
+
+    fn packed(&self) -> Result<Program> {
+        let manifest = serde_json::to_vec(&self.manifest)
+            .map_err(|cause| Error::failed(format!("the task cannot be sent to a job: {cause}")))?;
+        let read = |(number, path): (usize, &PathBuf)| {
+            let file = path.metadata().and_then(|about| {
+                Ok(File { bytes: std::fs::read(path)?, executable: about.permissions().mode() & 0o100 != 0 })
+            });
+            let file =
+                file.map_err(|cause| Error::failed(format!("{} cannot be read: {cause}", path.display())))?;
+            self.expect_no_key(&path.display().to_string(), &file.bytes).map(|()| (number.to_string(), file))
+        };
+        self.expect_no_key("the section `task` or `sandbox`", &manifest)?;
+        let manifest = Ok((MANIFEST.into(), File { bytes: manifest, executable: false }));
+        let files = self.manifest.luggage.files.iter().enumerate().map(read).chain([manifest]);
+        Ok(Program { files: files.collect::<Result<_>>()? })
+    }
+
+    fn expect_no_key(&self, place: &str, content: &[u8]) -> Result<()> {
+        match self.secrets.are_in(content) {
+            true => Err(Error::usage(format!("{place} holds a key, and jobs get it through the store"))
+                .hint("take the key out, and pass it with sandbox.env if the evaluator needs it")),
+            false => Ok(()),
+        }
+    }
+
+    /// The command of a job, but for the kit, the program and the name.
+    pub(crate) fn words(&self, log: &Log) -> Vec<String> {
+        let program = self.executor.program.as_deref().unwrap_or("dreamlog");
+        let settings =
+            self.executor.store.iter().map(|(key, readings)| format!("--set={key}={}", readings[0]));
+        [program.into(), "job".into(), format!("--store={}", log.store().location())]
+            .into_iter()
+            .chain(settings)
+            .collect()
+    }
+
+    /// Ours, without the agents' keys, and with this program as the first `dreamlog` on the `PATH`.
+    pub(super) fn environment(&self) -> Environment {
+        let for_clouds = Secrets::new(cloud_secrets(""));
+        let is_given = |(name, value): &(OsString, OsString)| {
+            let value = value.as_encoded_bytes();
+            !self.secrets.are_in(value)
+                || for_clouds.are_in(value)
+                || self.manifest.variables.0.iter().any(|passed| name == passed.as_str())
+        };
+        let assignments = (ASSIGNMENTS.into(), serde_json::json!(self.assignments).to_string().into());
+        let path = path_with_us().map(|path| ("PATH".into(), path));
+        std::env::vars_os().filter(is_given).chain([assignments]).chain(path).collect()
+    }
+}
+
+/// None if the `PATH` leads to this program as it is.
+fn path_with_us() -> Option<OsString> {
+    let (own, path) = (std::env::current_exe().ok()?, std::env::var_os("PATH").unwrap_or_default());
+    let found = std::env::split_paths(&path).find_map(|folder| folder.join("dreamlog").canonicalize().ok());
+    let folders = own.parent().map(PathBuf::from).into_iter().chain(std::env::split_paths(&path));
+    std::env::join_paths(folders).ok().filter(|_| found.as_ref() != Some(&own))
+}
+
+impl Manifest {
+    /// That of the stored `kit`.
+    pub fn of(kit: &Program) -> Result<Self> {
+        let text = kit.files.get(MANIFEST).map_or(&[][..], |file| &file.bytes);
+        let manifest: serde_json::Value = serde_json::from_slice(text).unwrap_or_default();
+        let hint = "install the driver's version there, or name it with executor.program";
+        match manifest["build"].as_str() {
+            Some(BUILD) => serde_json::from_value(manifest).map_err(|cause| {
+                Error::failed(format!("this build cannot read the job: {cause}")).hint(hint)
+            }),
+            Some(other) => {
+                Err(Error::failed(format!("its dreamlog is {BUILD}, and the driver's {other}")).hint(hint))
+            }
+            None => Err(Error::usage("that blob is not a task's kit")
+                .hint("`dreamlog run` gives jobs their arguments")),
+        }
+    }
+
+    /// Lays `kit` out in `scratch`. Returns the task, and the folder where its relative paths start.
+    pub fn unpack(self, mut kit: Program, scratch: &Path) -> Result<(Task, PathBuf)> {
+        if let Some(path) = self.luggage.needed.iter().find(|path| !path.exists()) {
+            return Err(Error::failed(format!(
+                "{} is too large to travel with a job, and is not there",
+                path.display()
+            ))
+            .hint("put it at that path on every node, or move it out of the task's folder"));
+        }
+        let place = |path: &Path| {
+            let names = path.components().filter(|part| matches!(part, Component::Normal(_)));
+            scratch.join(names.collect::<PathBuf>())
+        };
+        let mut lay_out = || -> io::Result<()> {
+            let Luggage { files, folders, linked, needed } = &self.luggage;
+            let moved = files.iter().enumerate().filter_map(|(number, path)| {
+                Some((place(path).display().to_string(), kit.files.remove(&number.to_string())?))
+            });
+            Program { files: moved.collect() }.write(scratch)?;
+            for path in linked.iter().chain(needed).filter(|path| path.exists() && !place(path).exists()) {
+                std::fs::create_dir_all(place(path).parent().unwrap_or(scratch))?;
+                symlink(path, place(path))?;
+            }
+            folders.iter().chain([&self.base]).try_for_each(|folder| std::fs::create_dir_all(place(folder)))
+        };
+        lay_out().map_err(|cause| {
+            Error::failed(format!("the task cannot be laid out in {}: {cause}", scratch.display()))
+                .hint("set TMPDIR to a folder with room")
+        })?;
+
+        let (passed, assigned) = self.variables;
+        let assignments = std::env::var(ASSIGNMENTS).ok().and_then(|list| serde_json::from_str(&list).ok());
+        let assignments: Vec<String> = assignments.unwrap_or_default();
+        if assignments.len() != assigned {
+            return Err(Error::failed(format!(
+                "sandbox.env sets values, which did not arrive in {ASSIGNMENTS}"
+            ))
+            .hint("have the launcher pass that variable on"));
+        }
+        let (base, mut given) = (place(&self.base), Given::from(self.settings));
+        given.add_default("sandbox.env", [passed, assignments].concat(), ASSIGNMENTS);
+        let mut task = Task::new(&self.task, given)?;
+        task.folder = self.has_folder.then(|| base.clone());
+        Ok((task, base))
+    }
+}
