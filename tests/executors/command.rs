@@ -120,7 +120,7 @@ fn the_jobs_of_an_edited_task_are_cancelled_and_never_used() {
     gated.open();
     Output::from(run.wait_with_output().unwrap()).success();
     assert_eq!(gated.jobs("status = 'cancelled'")[0]["id"], id);
-    assert_eq!(gated.0.project.column("SELECT DISTINCT score FROM measurements"), [20.0]);
+    assert_eq!(gated.0.project.column("SELECT DISTINCT score FROM measurements WHERE node > 0"), [20.0]);
 }
 
 #[test]

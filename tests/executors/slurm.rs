@@ -52,7 +52,6 @@ impl Slurm {
              PreemptType=preempt/partition_prio
              PreemptMode=CANCEL
              JobRequeue=0
-             ReturnToService=2
              KillWait=2
              GresTypes=gpu
              NodeName=node NodeHostname={short} NodeAddr=127.0.0.1 CPUs=4 Gres=gpu:2
