@@ -10,6 +10,7 @@ pub mod cluster;
 pub mod compare;
 mod dreaming;
 mod executor;
+use dreamlog_statistics as statistics;
 #[cfg(feature = "polars")]
 mod frames;
 pub mod import;
@@ -19,10 +20,10 @@ pub mod report;
 mod settings;
 mod setup;
 mod stages;
-mod statistics;
 mod task;
 mod text;
 
+use dreamlog_statistics as statistics;
 #[cfg(feature = "polars")]
 pub use polars;
 

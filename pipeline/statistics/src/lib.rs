@@ -1,12 +1,13 @@
-//! The statistics of dreams and comparisons. Sums run in order, so that they are the same on every machine.
+//! The statistics of dreams, comparisons and experiments. Sums run in order, so every machine agrees.
 
 /// The 95th percentile of the normal distribution, for a two-sided 90% interval.
-pub(crate) const Z_90: f64 = 1.644_853_626_951_472_2;
+pub const Z_90: f64 = 1.644_853_626_951_472_2;
 
 /// Up to this many pairs, the signed-rank test counts every pattern of signs; with ties, up to the second.
 const EXACT_PAIRS: (usize, usize) = (50, 13);
 
-pub(crate) fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+/// The mean, or 0 if there are no values.
+pub fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     let (count, mut values) = (values.len() as f64, values.peekable());
     // Measured from the first, so that equal values have exactly their own mean.
     let first = values.peek().copied().unwrap_or(0.0);
@@ -15,12 +16,15 @@ pub(crate) fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
 
 /// The mean of a sample, and its standard error.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Estimate {
+pub struct Estimate {
+    /// The mean.
     pub mean: f64,
+    /// Its standard error.
     pub error: f64,
 }
 
 impl Estimate {
+    /// That of `values`.
     pub fn of(values: impl ExactSizeIterator<Item = f64> + Clone) -> Self {
         let (mean, count) = (mean(values.clone()), values.len() as f64);
         // In units of the largest difference, so that no square overflows.
@@ -31,14 +35,14 @@ impl Estimate {
 }
 
 /// The value that `share` of `values` are below.
-pub(crate) fn quantile(values: &mut [f64], share: f64) -> f64 {
+pub fn quantile(values: &mut [f64], share: f64) -> f64 {
     let place = ((values.len() - 1) as f64 * share).round() as usize;
     *values.select_nth_unstable_by(place, f64::total_cmp).1
 }
 
 /// The two-sided p-value of Wilcoxon's signed-rank test on paired `differences`, by SciPy's default method.
 /// None if they are all zero.
-pub(crate) fn wilcoxon(differences: &[f64]) -> Option<f64> {
+pub fn wilcoxon(differences: &[f64]) -> Option<f64> {
     let mut nonzero: Vec<_> =
         differences.iter().copied().filter(|difference| difference.abs() > 0.0).collect();
     nonzero.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
