@@ -11,6 +11,7 @@ use std::sync::Arc;
 pub use arrow;
 use arrow::array::RecordBatch;
 pub use dreamlog_pipeline::Ending;
+pub use dreamlog_pipeline::cluster::{Cluster, Token};
 use dreamlog_pipeline::import::Import;
 pub use dreamlog_pipeline::import::Summary as Imported;
 #[cfg(feature = "polars")]
@@ -19,10 +20,12 @@ use dreamlog_pipeline::{
     Best, Driver, Fingerprint, Log, LogOptions, Problem, RunOptions, StoreOptions, SystemClock, Task,
     TaskState, Until,
 };
+use dreamlog_queries::query_error;
 pub use dreamlog_runner::agents::{Answer, Order, Reply, Request};
 pub use dreamlog_runner::{Agent, Evaluation, Evaluator, Program, async_trait};
 use dreamlog_schemas::Digest;
 pub use dreamlog_schemas::{Error, Outcome, Result, Seed};
+use futures::TryStreamExt;
 
 /// What to search for, and who searches.
 #[derive(Clone)]
@@ -59,9 +62,18 @@ pub struct Store(Arc<Log>);
 impl Store {
     /// The store in a folder or at a URL. The first write makes it.
     pub async fn open(location: &str) -> Result<Self> {
+        Self::open_with(location, None).await
+    }
+
+    /// As [`Self::open`], with its dreams and queries split among the workers of `cluster`.
+    pub async fn open_on(location: &str, cluster: &Cluster) -> Result<Self> {
+        Self::open_with(location, Some(cluster)).await
+    }
+
+    async fn open_with(location: &str, cluster: Option<&Cluster>) -> Result<Self> {
         let store = dreamlog_pipeline::Store::at(location, &StoreOptions::default())?;
         let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
-        Log::open(store, log_options(threads)).await.map(Self)
+        Log::open_on(cluster, store, log_options(threads)).await.map(Self)
     }
 
     /// Deploys, dreams and selects until the task has `laps` finished laps. After a crash, the same call resumes.
@@ -106,7 +118,7 @@ impl Store {
 
     /// The answer to a query of the views, as Arrow.
     pub async fn sql(&self, query: &str) -> Result<Vec<RecordBatch>> {
-        self.0.catalog().rows(query, &[]).await
+        self.0.catalog().stream_with(query, &[]).await?.try_collect().await.map_err(query_error)
     }
 
     /// The answer to a query of the views, as a Polars frame.

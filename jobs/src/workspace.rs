@@ -46,7 +46,7 @@ impl Common {
     }
 
     async fn open(&self) -> Result<Arc<Log>> {
-        Log::open(self.store()?, self.log_options()).await
+        Log::open_on(self.cluster.workers()?.as_ref(), self.store()?, self.log_options()).await
     }
 
     /// The task that `--task` names; without it, this folder's, or else the only one in `log`.

@@ -7,7 +7,7 @@ use arrow::array::{AsArray, RecordBatch};
 use datafusion::catalog::Session;
 use datafusion::common::ScalarValue;
 use datafusion::error::DataFusionError;
-use datafusion::execution::{SendableRecordBatchStream, SessionState};
+use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
 use datafusion::prelude::{DataFrame, SQLOptions, SessionConfig, SessionContext};
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast;
@@ -21,6 +21,7 @@ use crate::blobs::{BlobFunction, BlobSource};
 use crate::errors::query_error;
 use crate::event_table::TallyTable;
 use crate::replay::ReplayFunction;
+use crate::spread::{Crew, Spread};
 use crate::views::{self, EVENTS, GLOSSARY, VIEWS};
 
 /// The views of one log.
@@ -48,11 +49,23 @@ impl Catalog {
         self
     }
 
+    /// Has `crew` run the replays on the worlds that it loads, and the queries of [`Self::stream_with`].
+    pub fn set_crew(&self, crew: Arc<dyn Crew>) {
+        self.context.state_ref().write().config_mut().set_extension(Arc::new(crew));
+    }
+
+    pub(crate) fn crew(&self) -> Option<Arc<dyn Crew>> {
+        self.context.state_ref().read().config().get_extension::<Arc<dyn Crew>>().as_deref().cloned()
+    }
+
     /// The catalog that a running query belongs to.
     pub(crate) fn of_session(session: &dyn Session) -> Result<Self> {
         let state = session.as_any().downcast_ref::<SessionState>();
         let state = state.ok_or_else(|| Error::failed("replay() needs a SessionState"))?;
-        Ok(Self { context: SessionContext::new_with_state(state.clone()) })
+        let rules = state.physical_optimizers().iter().filter(|rule| rule.name() != Spread::NAME).cloned();
+        let state = SessionStateBuilder::new_from_existing(state.clone())
+            .with_physical_optimizer_rules(rules.collect());
+        Ok(Self { context: SessionContext::new_with_state(state.build()) })
     }
 
     /// How many cores a query may use.
@@ -70,8 +83,8 @@ impl Catalog {
         frame.execute_stream().await.map_err(query_error)
     }
 
-    /// As [`Self::stream`], where `$name` stands for a value. One that reads as a number is one, unless it is
-    /// in quotes or `sql` compares it with text.
+    /// As [`Self::stream`] for a user's query, where `$name` stands for a value. One that reads as a number is
+    /// one, unless it is in quotes or `sql` compares it with text.
     pub async fn stream_with(
         &self,
         sql: &str,
@@ -88,7 +101,12 @@ impl Catalog {
             };
             typed.insert(name.to_owned(), literal(text, wanted.is_some_and(|wanted| wanted.is_string())));
         }
-        frame.with_param_values(typed).map_err(query_error)?.execute_stream().await.map_err(query_error)
+        let (mut state, plan) = frame.with_param_values(typed).map_err(query_error)?.into_parts();
+        if let Some(crew) = self.crew() {
+            let rule = Arc::new(Spread { cores: crew.cores().await?, crew });
+            state = SessionStateBuilder::new_from_existing(state).with_physical_optimizer_rule(rule).build();
+        }
+        DataFrame::new(state, plan).execute_stream().await.map_err(query_error)
     }
 
     /// The names of the functions that a query can call.

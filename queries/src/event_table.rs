@@ -5,6 +5,7 @@
 //! so a query reads only the runs that it needs, and a view that needs only totals reads none.
 
 mod choice;
+mod order;
 mod scan;
 mod sorted;
 mod tally;
@@ -23,7 +24,8 @@ use datafusion::physical_plan::ExecutionPlan;
 use dreamlog_schemas::rows;
 
 use self::choice::Choice;
-use self::scan::EventScan;
+pub(crate) use self::order::ScanOrder;
+pub(crate) use self::scan::EventScan;
 pub use self::sorted::{Sorted, merged_order};
 pub use self::tally::Tallies;
 use crate::errors::{carry, query_error};
@@ -39,6 +41,11 @@ pub trait Stretch: std::fmt::Debug + Send + Sync {
 
     /// Where each group of rows ends. A group is the most that should be read at once.
     fn group_ends(&self) -> &[usize];
+
+    /// What another process finds it by, if it is in the store.
+    fn address(&self) -> Option<String> {
+        None
+    }
 
     /// The `columns` of `rows`. Both ascend, and at least one of each is asked for.
     async fn read(&self, rows: &[Range<usize>], columns: &[usize]) -> dreamlog_schemas::Result<Batches>;

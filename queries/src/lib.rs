@@ -12,6 +12,7 @@ mod history;
 mod policy;
 mod replay;
 pub mod script;
+pub mod spread;
 pub mod views;
 
 pub use blobs::BlobSource;
@@ -20,6 +21,6 @@ pub use datafusion::execution::SendableRecordBatchStream as RowStream;
 pub use engine::LiveEpisode;
 pub use errors::query_error;
 pub use event_table::{Batches, EventTable, Sorted, Stretch, Tallies, merged_order};
-pub use history::{Beyond, Forest, Outlook, Pool, Worlds};
+pub use history::{Beyond, Forest, Grounds, Origin, Outlook, Pool, Worlds};
 pub use policy::{Candidate, Param, Policy, Value, library};
 pub use replay::{Detail, Failures, Objective, Replay, ReplayOptions, Tally, Which};

@@ -1,1 +1,54 @@
-//! Queries, replays and dreams on many machines.
+//! Queries, replays and dreams on many machines, by datafusion-distributed.
+//!
+//! The process that is asked is the *coordinator*. It sends tasks to the [`Worker`]s as one stage, and they read the
+//! store themselves. A worker never calls another, so one that is lost takes only its own tasks with it.
+
+mod address;
+mod codec;
+mod coordinator;
+mod depot;
+mod gate;
+mod links;
+mod stage;
+mod task;
+mod worker;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use self::coordinator::Coordinator;
+pub use self::gate::Token;
+pub use self::worker::{Tls, Worker, WorkerOptions};
+use crate::Warn;
+
+/// A coordinator and its workers must agree on this.
+pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("DREAMLOG_SOURCE_HASH"));
+
+/// The workers to use, and how to reach them.
+#[derive(Clone)]
+pub struct Cluster {
+    /// Each `https://HOST:PORT`, or on this machine `http://127.0.0.1:PORT`.
+    pub urls: Vec<String>,
+    /// What the workers ask for.
+    pub token: Option<Token>,
+    /// A PEM file of the certificates to trust, in place of the system's.
+    pub authority: Option<PathBuf>,
+    /// How long a worker may be silent before its tasks go to the others.
+    pub patience: Duration,
+    /// Who is told of a worker that is lost.
+    pub warn: Warn,
+}
+
+impl Cluster {
+    /// The workers at `urls`, with the token of the environment.
+    pub fn new(urls: impl IntoIterator<Item = impl Into<String>>) -> dreamlog_schemas::Result<Self> {
+        let (urls, token) = (urls.into_iter().map(Into::into).collect(), Token::from_environment()?);
+        Ok(Self { urls, token, authority: None, patience: Duration::from_secs(10), warn: Arc::new(|_| {}) })
+    }
+}
+
+/// The innermost cause of `error`, which is the one that says what happened.
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}

@@ -143,7 +143,7 @@ impl Commit {
     }
 }
 
-fn checked_header(number: u64, file: &[u8]) -> Result<Header> {
+pub(super) fn checked_header(number: u64, file: &[u8]) -> Result<Header> {
     #[derive(Deserialize)]
     struct Version {
         dreamlog_format: u32,

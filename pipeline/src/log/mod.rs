@@ -3,6 +3,7 @@
 mod append;
 pub(crate) mod blobs;
 pub(crate) mod commit;
+pub(crate) mod elsewhere;
 mod fence;
 mod packs;
 mod piece;
@@ -19,6 +20,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use dreamlog_queries::Catalog;
+use dreamlog_queries::spread::{Crew, Head};
 use dreamlog_schemas::{Digest, Error, Result};
 
 pub(crate) use self::append::Right;
@@ -32,6 +34,7 @@ use self::reading::{Opened, Reader};
 use self::shelf::Shelf;
 pub use self::store::{Store, StoreOptions};
 use crate::Clock;
+use crate::cluster::{Cluster, Coordinator};
 
 /// Is told of trouble that changes no result.
 pub type Warn = Arc<dyn Fn(&Error) + Send + Sync>;
@@ -85,6 +88,19 @@ impl Log {
         Self::new(reader, opened, options).await
     }
 
+    /// As [`Self::open`]. The workers of `cluster` then run its replays and its users' queries.
+    pub async fn open_on(cluster: Option<&Cluster>, store: Store, options: LogOptions) -> Result<Arc<Self>> {
+        let log = Self::open(store, options).await?;
+        if let Some(cluster) = cluster {
+            let shelf = log.shelf.clone();
+            let coordinator = Coordinator::new(cluster, move || shelf.span().head())?;
+            // A cluster that is set up wrongly shows now, and not after a lap has been paid for.
+            coordinator.cores().await?;
+            log.catalog.set_crew(Arc::new(coordinator));
+        }
+        Ok(log)
+    }
+
     /// Reads and verifies every commit, as if there were no segments.
     pub(crate) async fn open_from_commits(store: Store, options: LogOptions) -> Result<Arc<Self>> {
         Self::new(Reader { store, warn: options.warn.clone() }, Opened::default(), options).await
@@ -133,6 +149,10 @@ impl Log {
     /// The number of the last commit that this process knows, or 0.
     pub fn head(&self) -> u64 {
         self.shelf.span().last
+    }
+
+    pub(crate) fn last_commit(&self) -> Head {
+        self.shelf.span().head()
     }
 
     /// Whether the store has commits that this process does not know. Opening it again shows them.

@@ -45,7 +45,7 @@ impl Reader {
         for (listed, file) in listed.iter().zip(files.collect::<Vec<_>>().await) {
             match file {
                 Ok(file) => {
-                    opened.segments.push(Segment::new(file, self));
+                    opened.segments.push(Segment::new(file, self, true));
                     continue;
                 }
                 Err(Fault::Store(error)) => return Err(error),

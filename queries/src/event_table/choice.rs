@@ -59,6 +59,14 @@ pub(super) struct Choice {
 }
 
 impl Choice {
+    /// Every row, for a scan of `columns`.
+    pub fn all(columns: &[usize]) -> Self {
+        let schema = rows::schema();
+        let wide =
+            WIDE.into_iter().filter(|name| columns.iter().any(|&column| schema.field(column).name() == name));
+        Self { on_keys: Vec::new(), on_commits: None, on_narrow_columns: None, wide: wide.collect() }
+    }
+
     /// For a scan of `columns`.
     pub fn new(session: &dyn Session, filters: &[Expr], columns: &[usize]) -> Result<Self> {
         let schema = rows::schema();
@@ -80,9 +88,7 @@ impl Choice {
         let on_keys = on_keys.into_iter().map(on_a_key).collect::<Result<_>>()?;
         let on_commits = others.iter().filter(|filter| reads_only(filter, |name| name == "commit"));
 
-        let wide =
-            WIDE.into_iter().filter(|name| columns.iter().any(|&column| schema.field(column).name() == name));
-        let mut choice = Self { on_keys, on_commits: None, on_narrow_columns: None, wide: wide.collect() };
+        let mut choice = Self { on_keys, ..Self::all(columns) };
         if let Some(filter) = conjunction(on_commits.cloned()) {
             let builder = PruningPredicateBuilder::new().with_file_schema(schema.clone());
             choice.on_commits = builder.try_build(compile(filter, schema.clone())?).ok();
@@ -143,9 +149,14 @@ impl Choice {
         Ok(joined(extents(&lengths).zip(chosen.values()).filter_map(|(rows, chosen)| chosen.then_some(rows))))
     }
 
-    /// Whether [`Self::narrowed`] may leave rows out.
-    pub fn narrows(&self) -> bool {
-        self.on_narrow_columns.is_some()
+    /// The filter by which [`Self::narrowed`] leaves rows out.
+    pub fn narrowing(&self) -> Option<Arc<dyn PhysicalExpr>> {
+        self.on_narrow_columns.as_ref().map(|(_, filter)| filter.clone())
+    }
+
+    /// That filter as it was given to [`Self::narrow_by`].
+    pub fn over_all_columns(filter: Arc<dyn PhysicalExpr>) -> Result<Arc<dyn PhysicalExpr>> {
+        reassign_expr_columns(filter, &rows::schema())
     }
 
     /// Those of `rows` that the filters on narrow columns do not rule out.

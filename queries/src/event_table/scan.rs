@@ -36,19 +36,19 @@ const GROUPS_AHEAD: usize = 4;
 
 /// Some rows of one group.
 #[derive(Debug, Clone)]
-struct Share {
-    stretch: Arc<dyn Stretch>,
-    rows: Vec<Range<usize>>,
+pub(super) struct Share {
+    pub stretch: Arc<dyn Stretch>,
+    pub rows: Vec<Range<usize>>,
 }
 
 impl Share {
-    fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.rows.iter().map(Range::len).sum()
     }
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct EventScan {
+pub(crate) struct EventScan {
     /// How many groups a partition reads at once.
     ahead: usize,
     partitions: Vec<Vec<Share>>,
@@ -66,7 +66,7 @@ struct Reader {
 }
 
 impl EventScan {
-    pub fn new(
+    pub(super) fn new(
         stretches: Vec<Arc<dyn Stretch>>,
         choice: Choice,
         asked: Vec<usize>,
@@ -86,7 +86,10 @@ impl EventScan {
                 lightest.push(share);
             }
         }
+        Self::of_shares(partitions.into_iter().map(|(_, shares)| shares).collect(), choice, asked)
+    }
 
+    pub(super) fn of_shares(partitions: Vec<Vec<Share>>, choice: Choice, asked: Vec<usize>) -> Result<Self> {
         let schema = Arc::new(rows::schema().project(&asked)?);
         let mut columns = asked.clone();
         columns.sort_unstable();
@@ -94,17 +97,32 @@ impl EventScan {
         let places = asked.iter().map(|column| columns.partition_point(|other| other < column)).collect();
         let properties = Arc::new(PlanProperties::new(
             EquivalenceProperties::new(schema.clone()),
-            Partitioning::UnknownPartitioning(count),
+            Partitioning::UnknownPartitioning(partitions.len()),
             EmissionType::Incremental,
             Boundedness::Bounded,
         ));
-        let partitions = partitions.into_iter().map(|(_, shares)| shares).collect();
         Ok(Self {
             ahead: GROUPS_AHEAD,
             partitions,
             reader: Arc::new(Reader { choice, schema, columns, places }),
             properties,
         })
+    }
+
+    /// The scan of only these `shares` of a partition.
+    pub fn part(&self, partition: usize, shares: Range<usize>) -> Self {
+        let properties =
+            PlanProperties::clone(&self.properties).with_partitioning(Partitioning::UnknownPartitioning(1));
+        let partitions = vec![self.partitions[partition][shares].to_vec()];
+        Self { ahead: self.ahead, partitions, reader: self.reader.clone(), properties: properties.into() }
+    }
+
+    pub(super) fn shares(&self, partition: usize) -> &[Share] {
+        &self.partitions[partition]
+    }
+
+    pub(super) fn choice(&self) -> &Choice {
+        &self.reader.choice
     }
 
     fn rows(&self, partition: Option<usize>) -> usize {
@@ -170,7 +188,7 @@ impl ExecutionPlan for EventScan {
         args: &StatisticsArgs,
     ) -> Result<Arc<Statistics>> {
         let rows = Precision::Exact(self.rows(args.partition()));
-        let rows = if self.reader.choice.narrows() { rows.to_inexact() } else { rows };
+        let rows = if self.reader.choice.narrowing().is_some() { rows.to_inexact() } else { rows };
         Ok(Arc::new(Statistics::new_unknown(&self.schema()).with_num_rows(rows)))
     }
 

@@ -9,8 +9,10 @@ use arrow::datatypes::{Float64Type, Int64Type};
 use dreamlog_schemas::event::{Dream, Standing, World};
 use dreamlog_schemas::{Body, Error, Result, Seed};
 
+use super::Origin;
 use crate::Catalog;
 use crate::engine::{Fact, Facts};
+use crate::spread::Crew;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Record {
@@ -55,6 +57,8 @@ pub struct Forest {
     pub(crate) facts: Facts,
     /// The lowest score, or 0 if there is none.
     pub(super) lowest: f64,
+    /// The workers that replay on it, if there are any, and how they find it.
+    pub(crate) origin: Option<(Arc<dyn Crew>, Origin)>,
 }
 
 /// A row of `nodes`.
@@ -72,6 +76,7 @@ impl Forest {
 
     /// The `latest` complete worlds of `task`, all of the last version that has any.
     pub async fn load(catalog: &Catalog, task: &str, latest: usize) -> Result<Arc<Self>> {
+        let crew = catalog.crew().map(|crew| (crew.head(), crew));
         let mut trees = Self::trees(catalog, task).await?;
         let (version, all) = (trees.iter().map(|(version, _)| *version).max(), trees.len());
         trees.retain(|(own, _)| Some(*own) == version);
@@ -82,7 +87,9 @@ impl Forest {
                 .hint("record one with `dreamlog deploy`, or bring some with `dreamlog import`"));
         }
         let narrow = trees.len() < all;
-        Self::grow(catalog, task, trees, narrow).await
+        let mut forest = Self::grow(catalog, task, trees, narrow).await?;
+        forest.origin = crew.map(|(head, crew)| (crew, Origin::of(&forest, task, head)));
+        Ok(forest.into())
     }
 
     /// The worlds that `dream` of `task` drew from, as they were then.
@@ -95,7 +102,7 @@ impl Forest {
             Some((version, Tree { attempts: dream.imported.get(name).copied().unwrap_or(u32::MAX), ..tree }))
         };
         match dream.pool.iter().map(then).collect::<Option<Vec<_>>>().filter(|trees| !trees.is_empty()) {
-            Some(trees) => Self::grow(catalog, task, trees, true).await,
+            Some(trees) => Self::grow(catalog, task, trees, true).await.map(Arc::new),
             None => {
                 Err(Error::failed(format!("task `{task}` lacks one of the worlds {}", dream.pool.join(", "))))
             }
@@ -134,10 +141,15 @@ impl Forest {
     }
 
     /// `narrow` says that the task has other worlds too, which are better left unread.
-    async fn grow(catalog: &Catalog, task: &str, trees: Vec<(u32, Tree)>, narrow: bool) -> Result<Arc<Self>> {
+    async fn grow(catalog: &Catalog, task: &str, trees: Vec<(u32, Tree)>, narrow: bool) -> Result<Self> {
         let mut trees: Vec<_> = trees.into_iter().map(|(_, tree)| tree).collect();
-        let mut forest =
-            Self { records: Vec::new(), worlds: Vec::new(), facts: Facts::default(), lowest: 0.0 };
+        let mut forest = Self {
+            records: Vec::new(),
+            worlds: Vec::new(),
+            facts: Facts::default(),
+            lowest: 0.0,
+            origin: None,
+        };
         let unknown = forest.facts.fact(None, None, None);
         forest.push(Record { score: f64::NAN, first_child: 0, child_count: 0 }, unknown);
         let rows = forest.read_rows(catalog, task, &mut trees, narrow).await?;
@@ -151,7 +163,7 @@ impl Forest {
             .filter(|score| !score.is_nan())
             .reduce(f64::min)
             .unwrap_or(0.0);
-        Ok(Arc::new(forest))
+        Ok(forest)
     }
 
     async fn read_rows(

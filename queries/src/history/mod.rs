@@ -5,22 +5,25 @@ mod donors;
 mod eras;
 mod forest;
 mod pool;
+mod recipe;
 mod recorded;
 
 use std::sync::Arc;
 
 use dreamlog_schemas::event::Standing;
 use dreamlog_schemas::{Error, Result, Seed, suggest};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::borrow::Borrowing;
 pub use self::forest::Forest;
 pub use self::pool::{Outlook, Pool};
+pub(crate) use self::recipe::Recipe;
+pub use self::recipe::{Grounds, Origin};
 pub(crate) use self::recorded::Recorded;
 use crate::engine::{Node, Revealed};
 
 /// What an attempt gives where history has no record of it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Beyond {
     /// It is charged, and fails.
@@ -76,6 +79,8 @@ pub struct Worlds {
     trees: Vec<usize>,
     pub(crate) seeds: Vec<Seed>,
     pub(crate) standings: Vec<Standing>,
+    /// None for worlds that are only ever replayed a few times, and so stay in this process.
+    pub(crate) recipe: Option<Recipe>,
 }
 
 #[derive(Debug, Clone)]
@@ -94,14 +99,24 @@ pub(crate) enum Outcomes {
 impl Worlds {
     /// The worlds as they were recorded. A `seed` gives each other `noise` and other borrowed outcomes.
     pub fn recorded(forest: Arc<Forest>, beyond: Beyond, seed: Option<Seed>) -> Self {
+        Self::as_recorded(forest.clone(), beyond, seed, || Pool::new(forest))
+    }
+
+    fn as_recorded(
+        forest: Arc<Forest>,
+        beyond: Beyond,
+        seed: Option<Seed>,
+        pool: impl FnOnce() -> Arc<Pool>,
+    ) -> Self {
         let seeds =
             forest.worlds.iter().map(|world| seed.map_or(world.seed, |seed| world.seed.at(seed.0))).collect();
         let outcomes = match beyond {
             Beyond::Fail | Beyond::Hide => Outcomes::Recorded { hide: beyond == Beyond::Hide },
-            Beyond::Borrow => Outcomes::Borrowed(Pool::new(forest.clone())),
+            Beyond::Borrow => Outcomes::Borrowed(pool()),
         };
         let standings = forest.worlds.iter().map(|world| world.standing).collect();
-        Self { trees: (0..forest.worlds.len()).collect(), forest, outcomes, seeds, standings }
+        let recipe = Some(Recipe::Recorded(beyond, seed));
+        Self { trees: (0..forest.worlds.len()).collect(), forest, outcomes, seeds, standings, recipe }
     }
 
     /// `score` in `world` as a dream counts it: on one scale for all worlds, and never wild or missing.
@@ -152,7 +167,8 @@ impl Worlds {
     #[must_use]
     pub fn one(self, place: usize) -> Self {
         let (trees, seeds) = (vec![self.trees[place]], vec![self.seeds[place]]);
-        Self { trees, seeds, standings: vec![self.standings[place]], ..self }
+        let recipe = self.recipe.map(|all| Recipe::One(all.into(), place));
+        Self { trees, seeds, standings: vec![self.standings[place]], recipe, ..self }
     }
 
     /// Only the world at `place`, `count` times over: as it is under each of the seeds from 0.
@@ -160,7 +176,7 @@ impl Worlds {
     pub fn repeated(self, place: usize, count: usize) -> Self {
         let seeds = (0..count as u64).map(|seed| self.seeds[place].at(seed)).collect();
         let (trees, standings) = (vec![self.trees[place]; count], vec![self.standings[place]; count]);
-        Self { trees, seeds, standings, ..self }
+        Self { trees, seeds, standings, recipe: None, ..self }
     }
 
     /// The recorded score of the root of `world`, if it has one.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use dreamlog_schemas::Seed;
 use dreamlog_schemas::event::Standing;
+use serde::{Deserialize, Serialize};
 
 use super::donors::Donors;
-use super::{Forest, Line, Outcomes, Worlds, eras};
+use super::{Forest, Line, Outcomes, Recipe, Worlds, eras};
 
 /// How much a lap counts against the one after it, where the two are of different eras.
 const RECENCY: f64 = 0.7;
@@ -19,10 +20,11 @@ pub struct Pool {
     /// For each world.
     era_of: Vec<usize>,
     siblings: (u32, u32),
+    is_redrawn: bool,
 }
 
 /// What the next lap starts with.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Outlook {
     /// What its policy is told of the earlier laps.
     pub standing: Standing,
@@ -38,7 +40,7 @@ impl Pool {
         for (tree, era) in forest.worlds.iter().zip(&era_of) {
             branches[*era].extend(forest.records[tree.root as usize].children());
         }
-        Self::of_branches(forest, era_of, branches)
+        Self::of_branches(forest, era_of, branches, false)
     }
 
     /// The pool as it might have been: each era's branches drawn again, with replacement.
@@ -52,13 +54,19 @@ impl Pool {
             self.forest.clone(),
             self.era_of.clone(),
             (0..).zip(&self.eras).map(redraw).collect(),
+            true,
         )
     }
 
-    fn of_branches(forest: Arc<Forest>, era_of: Vec<usize>, branches: Vec<Vec<u32>>) -> Arc<Self> {
+    fn of_branches(
+        forest: Arc<Forest>,
+        era_of: Vec<usize>,
+        branches: Vec<Vec<u32>>,
+        is_redrawn: bool,
+    ) -> Arc<Self> {
         let eras: Vec<_> = branches.into_iter().map(|branches| Donors::new(&forest, branches)).collect();
         let siblings = eras.iter().fold((0, 0), |sum, era| (sum.0 + era.siblings.0, sum.1 + era.siblings.1));
-        Arc::new(Self { forest, eras, era_of, siblings })
+        Arc::new(Self { forest, eras, era_of, siblings, is_redrawn })
     }
 
     /// The recorded worlds.
@@ -83,15 +91,23 @@ impl Pool {
             *weight = recency * f64::from(self.forest.records[tree.root as usize].child_count);
             recency *= if tree.is_lap { RECENCY } else { 1.0 };
         }
-        self.draw(weights, outlook, seed, count)
+        self.draw(weights, Recipe::AllEras, outlook, seed, count)
     }
 
     /// `count` fresh worlds that are as like the next lap as can be: those of the latest era.
     pub fn next_laps(self: &Arc<Self>, outlook: Outlook, seed: Seed, count: usize) -> Worlds {
-        self.draw(self.era_of.iter().map(|era| f64::from(*era == 0)).collect(), outlook, seed, count)
+        let weights = self.era_of.iter().map(|era| f64::from(*era == 0)).collect();
+        self.draw(weights, Recipe::NextLaps, outlook, seed, count)
     }
 
-    fn draw(self: &Arc<Self>, mut weights: Vec<f64>, outlook: Outlook, seed: Seed, count: usize) -> Worlds {
+    fn draw(
+        self: &Arc<Self>,
+        mut weights: Vec<f64>,
+        recipe: fn(Outlook, Seed, usize) -> Recipe,
+        outlook: Outlook,
+        seed: Seed,
+        count: usize,
+    ) -> Worlds {
         let mut total = 0.0;
         for weight in &mut weights {
             total += *weight;
@@ -115,6 +131,7 @@ impl Pool {
             forest: self.forest.clone(),
             standings: trees.iter().map(standing).collect(),
             outcomes: Outcomes::Resampled { pool: self.clone(), frames },
+            recipe: (!self.is_redrawn).then(|| recipe(outlook, seed, count)),
             trees,
             seeds,
         }

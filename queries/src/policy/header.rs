@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
 
 use super::Fault;
 
@@ -11,7 +12,8 @@ const MOST_PARAMS: usize = 64;
 const FORM: &str = "write `-- param NAME int|float DEFAULT in LOW..HIGH`; without a range it is not tuned";
 
 /// A parameter's value.
-#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(untagged)]
 pub enum Value {
     /// Of an `int` parameter.
     Int(i64),

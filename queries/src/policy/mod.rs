@@ -59,6 +59,10 @@ impl Policy {
         &self.name
     }
 
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
     /// The parameters that its header declares.
     pub fn params(&self) -> &[Param] {
         &self.params

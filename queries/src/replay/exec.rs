@@ -2,6 +2,7 @@
 //! each chunk gives one batch. So results stream, and taking from the partitions in turn keeps their order.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
@@ -19,7 +20,8 @@ use futures::StreamExt;
 
 use super::lockstep::Stepper;
 use super::output::{Chunk, Labels};
-use super::{Detail, Replay};
+use super::{Detail, Replay, ReplayOrder};
+use crate::spread::Unit;
 
 /// At most this many attempts a chunk, which is some milliseconds of work between yields.
 const CHUNK_ATTEMPTS: usize = 400_000;
@@ -27,36 +29,81 @@ const CHUNK_ATTEMPTS: usize = 400_000;
 /// Enough chunks a partition that uneven ones even out.
 const CHUNKS_A_PARTITION: usize = 4;
 
-#[derive(Debug)]
-pub(super) struct ReplayExec {
+/// An episode's row, with the work behind it, weighs as much as one event for each so many attempts.
+const ATTEMPTS_AN_EVENT: usize = 8;
+
+#[derive(Debug, Clone)]
+pub(crate) struct ReplayExec {
     replay: Arc<Replay>,
     detail: Detail,
     labels: Arc<Labels>,
-    chunk_size: usize,
+    /// For each partition, the episodes of each of its chunks.
+    chunks: Vec<Vec<Range<usize>>>,
     properties: Arc<PlanProperties>,
     metrics: ExecutionPlanMetricsSet,
+}
+
+impl Replay {
+    /// Its episodes in about `wanted` chunks, or more if those would be long.
+    pub(super) fn chunks(&self, wanted: usize) -> Vec<Range<usize>> {
+        let (episodes, worlds) = (self.episodes(), self.worlds.len());
+        let most = CHUNK_ATTEMPTS / self.limits.budget.max(50) as usize;
+        let size = episodes.div_ceil(wanted).max(64).min(most).max(1);
+        // Whole candidates, where a chunk has room for one.
+        let size = if size > worlds { size - size % worlds } else { size };
+        (0..episodes).step_by(size).map(|start| start..episodes.min(start + size)).collect()
+    }
+}
+
+/// `chunks` dealt in turn to at most so many `hands`.
+pub(super) fn dealt(chunks: &[Range<usize>], hands: usize) -> Vec<Vec<Range<usize>>> {
+    let hand = |first| chunks.iter().skip(first).step_by(hands).cloned().collect();
+    (0..chunks.len().clamp(1, hands)).map(hand).collect()
 }
 
 impl ReplayExec {
     /// `schema` has any of the columns of `detail`, and of [`super::output::failure_fields`].
     pub fn new(replay: Arc<Replay>, detail: Detail, schema: SchemaRef) -> Self {
-        let even_share = replay.episodes().div_ceil(replay.threads * CHUNKS_A_PARTITION).max(64);
-        let chunk_size = even_share.min(CHUNK_ATTEMPTS / replay.limits.budget.max(50) as usize).max(1);
-        // Whole candidates, where a chunk has room for one.
-        let chunk_size = if chunk_size > replay.worlds.len() {
-            chunk_size - chunk_size % replay.worlds.len()
-        } else {
-            chunk_size
-        };
-        let partitions = replay.episodes().div_ceil(chunk_size).clamp(1, replay.threads);
+        let chunks = dealt(&replay.chunks(replay.threads * CHUNKS_A_PARTITION), replay.threads);
         let labels = Arc::new(Labels::new(&replay, &schema));
+        Self::of_chunks(replay, detail, schema, labels, chunks)
+    }
+
+    pub(super) fn of_chunks(
+        replay: Arc<Replay>,
+        detail: Detail,
+        schema: SchemaRef,
+        labels: Arc<Labels>,
+        chunks: Vec<Vec<Range<usize>>>,
+    ) -> Self {
         let properties = Arc::new(PlanProperties::new(
             EquivalenceProperties::new(schema),
-            Partitioning::UnknownPartitioning(partitions),
+            Partitioning::UnknownPartitioning(chunks.len()),
             EmissionType::Incremental,
             Boundedness::Bounded,
         ));
-        Self { replay, detail, labels, chunk_size, properties, metrics: ExecutionPlanMetricsSet::new() }
+        Self { replay, detail, labels, chunks, properties, metrics: ExecutionPlanMetricsSet::new() }
+    }
+
+    /// The replay of only these `chunks` of a partition.
+    pub fn part(&self, partition: usize, chunks: Range<usize>) -> Self {
+        let chunks = vec![self.chunks[partition][chunks].to_vec()];
+        Self::of_chunks(self.replay.clone(), self.detail, self.schema(), self.labels.clone(), chunks)
+    }
+
+    pub fn units(&self, partition: usize) -> Vec<Unit> {
+        let budget = self.replay.limits.budget as usize;
+        let weight =
+            if self.detail == Detail::Attempts { budget } else { budget.div_ceil(ATTEMPTS_AN_EVENT) };
+        self.chunks[partition]
+            .iter()
+            .map(|chunk| Unit { weight: chunk.len() * weight, stays: false })
+            .collect()
+    }
+
+    /// That of its first partition.
+    pub fn order(&self) -> Option<ReplayOrder> {
+        ReplayOrder::new(&self.replay, self.detail, &self.chunks[0])
     }
 
     pub fn partitions(&self) -> usize {
@@ -98,14 +145,12 @@ impl ExecutionPlan for ReplayExec {
 
     fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let (schema, detail, labels) = (self.schema(), self.detail, self.labels.clone());
-        let (episodes, size) = (self.replay.episodes(), self.chunk_size);
         let baseline = BaselineMetrics::new(&self.metrics, partition);
         let counts = Chunk::TOTALS.map(|name| MetricBuilder::new(&self.metrics).counter(name, partition));
         let mut stepper = Stepper::new(self.replay.clone());
-        let starts = futures::stream::iter((partition * size..episodes).step_by(self.partitions() * size));
-        let yielding = starts.then(move |start| async move {
+        let yielding = futures::stream::iter(self.chunks[partition].clone()).then(|numbers| async {
             tokio::task::yield_now().await;
-            start..episodes.min(start + size)
+            numbers
         });
         let batches = yielding.map(move |numbers| {
             let _timer = baseline.elapsed_compute().timer();

@@ -5,16 +5,20 @@ mod function;
 mod lockstep;
 mod measures;
 mod objective;
+mod order;
 mod output;
 mod results;
+mod sequence;
 mod sharing;
 
 use std::sync::Arc;
 
 use dreamlog_schemas::{Body, LimitOverrides, Limits, Result, Seed};
 
+pub(crate) use self::exec::ReplayExec;
 pub(crate) use self::function::ReplayFunction;
 pub use self::objective::{Objective, Tally};
+pub(crate) use self::order::ReplayOrder;
 pub use self::output::Detail;
 pub use self::results::Failures;
 use crate::{Beyond, Candidate, Catalog, Forest, Policy, Worlds, library};

@@ -11,6 +11,7 @@ use arrow::compute::take;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::common::{Result, internal_err};
 use dreamlog_schemas::Error;
+use serde::{Deserialize, Serialize};
 
 use super::Replay;
 use super::measures::MEASURES;
@@ -18,7 +19,7 @@ use crate::engine::{Episode, Node};
 use crate::errors::carry;
 
 /// What one row of a replay is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Detail {
     /// An episode.
     Episodes,
@@ -30,6 +31,14 @@ pub enum Detail {
 pub(super) fn failure_fields() -> [Field; 3] {
     [("candidate", DataType::UInt64), ("error", DataType::Utf8View), ("hint", DataType::Utf8View)]
         .map(|(name, data_type)| Field::new(name, data_type, true))
+}
+
+/// With these columns a row has the sums of a candidate's first episodes, as far as one chunk has them. Its later
+/// episodes keep a row each, so that adding up the rows is adding in world order. `scored` counts those with a `best`.
+pub(super) fn sum_fields() -> [Field; 5] {
+    let counts = ["scored", "probes", "rounds", "missed"].map(|name| Field::new(name, DataType::Int64, true));
+    let [scored, probes, rounds, missed] = counts;
+    [Field::new("best_sum", DataType::Float64, true), scored, probes, rounds, missed]
 }
 
 impl Detail {
@@ -62,6 +71,8 @@ pub(super) struct Labels {
     policies: StringViewArray,
     params: StringViewArray,
     worlds: StringViewArray,
+    /// Where the candidates are only some of a replay's, their places among all.
+    places: Option<UInt64Array>,
 }
 
 impl Labels {
@@ -77,7 +88,12 @@ impl Labels {
                 candidates("params").map(|candidate| candidate.params_json()),
             ),
             worlds: StringViewArray::from_iter_values(replay.worlds.names()),
+            places: None,
         }
+    }
+
+    pub fn numbered(self, places: impl Iterator<Item = u64>) -> Self {
+        Self { places: Some(UInt64Array::from_iter_values(places)), ..self }
     }
 }
 
@@ -85,6 +101,7 @@ impl Labels {
 #[derive(Default, Clone)]
 pub(super) struct Ending {
     best: f64,
+    scored: u32,
     probes: u32,
     rounds: u32,
     missed: u32,
@@ -142,6 +159,7 @@ impl Chunk {
         };
         self.endings[number - self.first] = Ending {
             best: episode.best,
+            scored: episode.best.is_finite().into(),
             probes: episode.probes(),
             rounds: episode.rounds,
             missed: episode.missed,
@@ -166,6 +184,26 @@ impl Chunk {
         })
     }
 
+    /// Makes the sums of [`sum_fields`], and gives the episodes that hold them.
+    fn add_up(&mut self, worlds: usize) -> Vec<usize> {
+        let (mut holders, mut open) = (Vec::new(), None);
+        for place in 0..self.endings.len() {
+            let (earlier, own) = self.endings.split_at_mut(place);
+            let (own, is_first) = (&mut own[0], (self.first + place).is_multiple_of(worlds));
+            own.best = if own.scored > 0 { own.best } else { 0.0 };
+            open = open.filter(|_| !is_first && own.failure.is_none());
+            let Some(sum) = open.map(|holder: usize| &mut earlier[holder]) else {
+                open = (is_first && own.failure.is_none()).then_some(place);
+                holders.push(self.first + place);
+                continue;
+            };
+            (sum.best, sum.scored) = (sum.best + own.best, sum.scored + own.scored);
+            (sum.probes, sum.rounds) = (sum.probes + own.probes, sum.rounds + own.rounds);
+            sum.missed += own.missed;
+        }
+        holders
+    }
+
     pub fn into_batch(mut self, schema: &SchemaRef, labels: &Labels) -> Result<RecordBatch> {
         let worlds = arrow::array::Array::len(&labels.worlds);
         for (number, ending) in (self.first..).zip(&mut self.endings) {
@@ -177,7 +215,12 @@ impl Chunk {
             }
         }
         let mut rows = Vec::with_capacity(self.endings.len());
-        for (number, ending) in (self.first..).zip(&self.endings) {
+        let numbers = match schema.index_of("scored") {
+            Ok(_) => self.add_up(worlds),
+            Err(_) => (self.first..self.first + self.endings.len()).collect(),
+        };
+        for (number, ending) in numbers.into_iter().map(|number| (number, &self.endings[number - self.first]))
+        {
             rows.extend(ending.attempts.iter().map(|attempt| Row { number, ending, attempt: Some(attempt) }));
             if self.detail == Detail::Episodes || ending.failure.is_some() {
                 rows.push(Row { number, ending, attempt: None });
@@ -218,6 +261,8 @@ fn column(field: &Field, rows: &[Row], labels: &Labels, worlds: usize) -> Result
             None,
         )?,
         "best" => scores(|row| Some(row.ending.best)),
+        "best_sum" => Arc::new(Float64Array::from_iter_values(rows.iter().map(|row| row.ending.best))),
+        "scored" => of_episode(|ending| ending.scored),
         "probes" => of_episode(|ending| ending.probes),
         "rounds" => of_episode(|ending| ending.rounds),
         "missed" if field.data_type().is_integer() => of_episode(|ending| ending.missed),
@@ -229,7 +274,10 @@ fn column(field: &Field, rows: &[Row], labels: &Labels, worlds: usize) -> Result
         "missed" => Arc::new(BooleanArray::from_iter(
             rows.iter().map(|row| row.attempt.map(|node| node.source.missed())),
         )),
-        "candidate" => Arc::new(candidates()),
+        "candidate" => match &labels.places {
+            Some(places) => take(places, &candidates(), None)?,
+            None => Arc::new(candidates()),
+        },
         "error" => of_failure(|error| Some(&error.message)),
         "hint" => of_failure(|error| error.hint.as_deref()),
         name => match MEASURES.iter().position(|(known, _)| *known == name) {

@@ -6,20 +6,13 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, Float64Array, RecordBatch, StringViewArray};
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::{DataType, Field, FieldRef, Float64Type, Int64Type, Schema, UInt64Type};
-use datafusion::execution::TaskContext;
-use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use dreamlog_schemas::{Error, Result};
-use futures::StreamExt;
+use futures::TryStreamExt;
 
-use super::exec::ReplayExec;
 use super::measures::MEASURES;
-use super::output::failure_fields;
+use super::output::{failure_fields, sum_fields};
 use super::{Detail, Objective, Replay, Tally};
 use crate::errors::query_error;
-
-/// How many chunks a partition may be ahead of the slowest.
-const CHUNKS_AHEAD: usize = 16;
 
 /// The first error of each candidate that failed, by the candidate's place.
 pub type Failures = BTreeMap<usize, Error>;
@@ -74,21 +67,21 @@ impl Replay {
     /// worlds in which it scored nothing.
     pub async fn means(self: &Arc<Self>) -> Result<(RecordBatch, Failures)> {
         const MEASURES: [&str; 4] = ["best", "probes", "rounds", "missed"];
-        let mut sums = vec![[(0.0, 0u64); MEASURES.len()]; self.candidates.len()];
+        let worlds = self.worlds.len() as u64;
+        let mut sums = vec![[0, worlds, worlds, worlds].map(|count| (0.0, count)); self.candidates.len()];
         let add = |batch: RecordBatch| {
-            let bests = batch.column(0).as_primitive::<Float64Type>();
-            let counts = [1, 2, 3].map(|column| batch.column(column).as_primitive::<Int64Type>().values());
-            for (row, &candidate) in batch.column(4).as_primitive::<UInt64Type>().values().iter().enumerate()
+            let bests = batch.column(0).as_primitive::<Float64Type>().values();
+            let [scored, counts @ ..] =
+                [1, 2, 3, 4].map(|column| batch.column(column).as_primitive::<Int64Type>().values());
+            for (row, &candidate) in batch.column(5).as_primitive::<UInt64Type>().values().iter().enumerate()
             {
-                let [probes, rounds, missed] = counts.map(|counts| Some(counts[row] as f64));
-                let values = [bests.is_valid(row).then(|| bests.value(row)), probes, rounds, missed];
-                for (sum, value) in sums[candidate as usize].iter_mut().zip(values) {
-                    *sum = value.map_or(*sum, |value| (sum.0 + value, sum.1 + 1));
-                }
+                let [best, others @ ..] = &mut sums[candidate as usize];
+                *best = (best.0 + bests[row], best.1 + scored[row] as u64);
+                others.iter_mut().zip(counts).for_each(|((sum, _), counts)| *sum += counts[row] as f64);
             }
             Ok(())
         };
-        let failures = self.in_order(Detail::Episodes, &Detail::Episodes.schema().fields()[3..], add).await?;
+        let failures = self.in_order(Detail::Episodes, &sum_fields().map(Arc::new), add).await?;
         let sound = || {
             self.candidates
                 .iter()
@@ -129,29 +122,10 @@ impl Replay {
         mut each: impl FnMut(RecordBatch) -> Result<()>,
     ) -> Result<Failures> {
         let fields = columns.iter().cloned().chain(failure_fields().map(Arc::new));
-        let exec = Arc::new(ReplayExec::new(
-            self.clone(),
-            detail,
-            Arc::new(Schema::new(fields.collect::<Vec<_>>())),
-        ));
-        let context = Arc::new(TaskContext::default());
-        let spawn = |partition| {
-            let mut builder = RecordBatchReceiverStream::builder(exec.schema(), CHUNKS_AHEAD);
-            let (sender, mut batches) =
-                (builder.tx(), exec.execute(partition, context.clone()).map_err(query_error)?);
-            builder.spawn(async move {
-                while let Some(batch) = batches.next().await
-                    && sender.send(batch).await.is_ok()
-                {}
-                Ok(())
-            });
-            Ok(builder.build())
-        };
-        let mut partitions = (0..exec.partitions()).map(spawn).collect::<Result<Vec<_>>>()?;
+        let mut batches = self.batches(detail, Arc::new(Schema::new(fields.collect::<Vec<_>>()))).await?;
         let mut failures = Failures::new();
-        for turn in (0..partitions.len()).cycle() {
-            let Some(batch) = partitions[turn].next().await else { break };
-            each(batch.and_then(|batch| sift(batch, columns.len(), &mut failures)).map_err(query_error)?)?;
+        while let Some(batch) = batches.try_next().await? {
+            each(sift(batch, columns.len(), &mut failures).map_err(query_error)?)?;
         }
         Ok(failures)
     }

@@ -24,6 +24,8 @@ use super::store::SEGMENTS;
 pub(super) struct Segment {
     pub file: SegmentFile,
     reader: Reader,
+    /// Whether it was found in the store, and not made here.
+    is_listed: bool,
     /// The same rows in the same order.
     stand_in: OnceCell<Arc<Self>>,
     damaged: AtomicBool,
@@ -42,13 +44,19 @@ pub(super) fn passed_over(name: &str, problem: &str) -> Error {
 }
 
 impl Segment {
-    pub fn new(file: SegmentFile, reader: &Reader) -> Arc<Self> {
-        Arc::new(Self { file, reader: reader.clone(), stand_in: OnceCell::new(), damaged: false.into() })
+    pub fn new(file: SegmentFile, reader: &Reader, is_listed: bool) -> Arc<Self> {
+        Arc::new(Self {
+            file,
+            reader: reader.clone(),
+            is_listed,
+            stand_in: OnceCell::new(),
+            damaged: false.into(),
+        })
     }
 
     /// One segment, not yet in the store, of the events of `pieces` that lie in `span`.
     pub async fn merge(pieces: &[Piece], span: &Span, reader: &Reader) -> Result<Arc<Self>> {
-        Ok(Self::new(write::merge(&Piece::stretches(pieces)?, span).await?, reader))
+        Ok(Self::new(write::merge(&Piece::stretches(pieces)?, span).await?, reader, false))
     }
 
     pub fn span(&self) -> Span {
@@ -92,6 +100,10 @@ impl Stretch for Segment {
 
     fn group_ends(&self) -> &[usize] {
         &self.file.header.group_ends
+    }
+
+    fn address(&self) -> Option<String> {
+        self.is_listed.then(|| self.span().address())
     }
 
     async fn read(&self, rows: &[Range<usize>], columns: &[usize]) -> Result<Batches> {

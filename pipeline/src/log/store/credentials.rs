@@ -1,8 +1,8 @@
-//! Which of the environment's variables hold a cloud's secrets, or name files that do.
+//! Which of the environment's variables hold the secrets of a cloud or a cluster, or name files that do.
 
 use std::path::PathBuf;
 
-const SECRET_VARIABLES: [&str; 17] = [
+const SECRET_VARIABLES: [&str; 18] = [
     "AWS_SECRET_ACCESS_KEY",
     "AWS_SESSION_TOKEN",
     "AWS_TOKEN",
@@ -20,21 +20,25 @@ const SECRET_VARIABLES: [&str; 17] = [
     "AZURE_FABRIC_SESSION_TOKEN",
     CONNECTION_STRING,
     "GOOGLE_SERVICE_ACCOUNT_KEY",
+    CLUSTER_TOKEN,
 ];
 
-pub(super) const FILE_VARIABLES: [&str; 6] = [
+pub(super) const FILE_VARIABLES: [&str; 7] = [
     "AWS_WEB_IDENTITY_TOKEN_FILE",
     "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
     "AZURE_FEDERATED_TOKEN_FILE",
     "GOOGLE_APPLICATION_CREDENTIALS",
     "GOOGLE_SERVICE_ACCOUNT",
     "GOOGLE_SERVICE_ACCOUNT_PATH",
+    CLUSTER_TOKEN_FILE,
 ];
 
 pub(super) const CONNECTION_STRING: &str = "AZURE_STORAGE_CONNECTION_STRING";
+pub(crate) const CLUSTER_TOKEN: &str = "DREAMLOG_CLUSTER_TOKEN";
+pub(crate) const CLUSTER_TOKEN_FILE: &str = "DREAMLOG_CLUSTER_TOKEN_FILE";
 
 /// A scheduler sets a secret that it lacks to nothing, and one from a file often ends in a line break.
-pub(super) fn variable(name: &str) -> Option<String> {
+pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
@@ -47,6 +51,8 @@ pub(crate) fn cloud_secrets(prefix: &str) -> Vec<String> {
     let parts: Vec<_> =
         secrets.iter().flat_map(|secret| secret.split([';', '&', '?']).filter_map(decisive)).collect();
     secrets.extend(parts);
+    let token_file = variable(CLUSTER_TOKEN_FILE).filter(|_| CLUSTER_TOKEN.starts_with(prefix));
+    secrets.extend(token_file.and_then(|file| crate::read_text(file.as_ref(), 1).ok()));
     secrets
 }
 

@@ -20,7 +20,9 @@ use dreamlog_schemas::{Error, Result};
 use object_store::ObjectStore;
 
 use self::bucket::Bucket;
-pub(crate) use self::credentials::{cloud_secrets, credential_files};
+pub(crate) use self::credentials::{
+    CLUSTER_TOKEN, CLUSTER_TOKEN_FILE, cloud_secrets, credential_files, variable,
+};
 use self::folder::Folder;
 
 pub(crate) const LOG: &str = "log";
@@ -155,9 +157,10 @@ impl Store {
         }
     }
 
-    /// Whether `text` holds a credential of the cloud that it is in.
+    /// Whether `text` holds a credential of the cloud that it is in, or the token of its workers.
     pub(crate) fn is_opened_by(&self, text: &str) -> bool {
         matches!(&self.0, Place::Bucket(bucket) if bucket.secrets.are_in(text.as_bytes()))
+            || Secrets::new(cloud_secrets(CLUSTER_TOKEN)).are_in(text.as_bytes())
     }
 
     /// The same store, with every read going to the real thing.
