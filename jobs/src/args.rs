@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use dreamlog_pipeline::Log;
 
 use crate::commands::{
-    AuditArgs, ClusterArgs, CompareArgs, ExportArgs, JobArgs, ReportArgs, SqlArgs, WorkerArgs,
+    AuditArgs, ClusterArgs, CompareArgs, ExportArgs, JobArgs, ModelArgs, ReportArgs, SqlArgs, WorkerArgs,
 };
 use crate::output::{Format, LogFormat};
 
@@ -73,7 +73,7 @@ pub enum Command {
         #[arg(default_value = ".")]
         folder: PathBuf,
     },
-    /// Run laps: deploy, dream and select. The same command resumes
+    /// Run laps: deploy, learn if the task does, dream and select. The same command resumes
     Run {
         #[command(flatten)]
         goal: Goal,
@@ -94,6 +94,14 @@ pub enum Command {
         seed: RunSeed,
         #[command(flatten)]
         policy: GivenPolicy,
+    },
+    /// Train the agent's model on its own attempts, try it, and deploy it unless it is worse
+    Learn {
+        /// Then run learn.distil, without waiting for gains to level off
+        #[arg(long)]
+        distil: bool,
+        #[command(flatten)]
+        seed: RunSeed,
     },
     /// Search for a better policy, on worlds resampled from the recorded ones
     Dream {
@@ -131,6 +139,8 @@ pub enum Command {
     Job(JobArgs),
     /// Serve parts of queries, replays and dreams to commands that are given --cluster
     Worker(WorkerArgs),
+    /// List the revisions of the agent's model, and save one's files or its dataset
+    Model(ModelArgs),
     /// Show where each task stands
     Status,
     /// Show the best program's fresh score, its lineage and its diff from the seed, and save it

@@ -109,6 +109,31 @@ impl Meter {
                     best(found)
                 ));
             }
+            Progress::Postponed { parts } => line(&format!(
+                "changed since the last lap: {}. Learning waits for the next",
+                parts.join(", ")
+            )),
+            Progress::Judging { done, total } => self.count(done, total, "judged", facts.clone()),
+            Progress::Judged { lap, attempts, successes, agreed, undecided } => {
+                let undecided =
+                    if undecided > 0 { format!("; it gave no answer on {undecided}") } else { String::new() };
+                line(&format!(
+                    "lap {lap}: the judge took {successes} of {attempts} attempts for successes, and agreed with the score on {agreed}{undecided}"
+                ));
+            }
+            Progress::Training { model, setting, examples: 0, .. } => {
+                line(&format!("making {model} with {setting}"))
+            }
+            Progress::Training { lap, model, setting, examples } => {
+                line(&format!("lap {lap}: making {model} with {setting}, from {examples} attempts"))
+            }
+            Progress::Trying { model, done, total } => {
+                self.count(done, total, &format!("tried with {model}"), facts.clone())
+            }
+            Progress::Learnt { lap, model, reason } => {
+                let lap = if lap > 0 { format!("lap {lap}: ") } else { String::new() };
+                line(&format!("{lap}{} {reason}", model.unwrap_or("no new model:")));
+            }
             Progress::Racing { candidates, episodes } => {
                 update(
                     "  {msg}",
@@ -147,6 +172,12 @@ impl Meter {
 
     pub fn clear(&self) {
         self.bar.finish_and_clear();
+    }
+
+    fn count(&self, done: usize, total: usize, what: &str, facts: Value) {
+        self.bar.set_length(total as u64);
+        self.bar.set_position(done as u64);
+        self.update("  {bar:30} {msg}", format!("{done} of {total} attempts {what}"), facts);
     }
 
     fn line(&self, text: &str, facts: Value) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use dreamlog_autocorrelation as autocorrelation;
 use dreamlog_circle_packing as circle_packing;
+use dreamlog_cup_pushing as cup_pushing;
 use dreamlog_kernels::{KernelHarness, KernelTask};
 use dreamlog_lasso as lasso;
 use dreamlog_pipeline::{Scoring, Shipped, Task};
@@ -17,6 +18,9 @@ const RECORDED: &str = "recorded";
 
 /// The task that is made from a file with shapes and a reference kernel.
 const KERNEL: &str = "kernel";
+
+/// The task that is only settings and a seed, and runs by commands as a user's does.
+const CUP_PUSHING: &str = "cup-pushing";
 
 type Make = fn() -> Shipped;
 
@@ -86,12 +90,25 @@ fn kernel_file(task: &Task) -> Result<String> {
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    TASKS.iter().map(|(name, _)| *name).chain(KernelTask::names()).chain([KERNEL, RECORDED])
+    TASKS.iter().map(|(name, _)| *name).chain(KernelTask::names()).chain([KERNEL, CUP_PUSHING, RECORDED])
 }
 
-/// The shipped task that `task` is or builds on. A task with a folder of its own may have none.
+/// The name of the shipped task that `task` is or builds on. A task with a folder of its own may have none.
+fn name_behind(task: &Task) -> Option<&String> {
+    task.settings.builtin.as_ref().or(task.folder.is_none().then_some(&task.name))
+}
+
+/// `task` with the settings and the seed of the shipped task behind it, if that is made of such.
+pub fn completed(task: Task) -> Result<Task> {
+    match name_behind(&task).is_some_and(|name| name == CUP_PUSHING) {
+        true => task.over(cup_pushing::SETTINGS, cup_pushing::SEED),
+        false => Ok(task),
+    }
+}
+
+/// What is built in of the shipped task behind `task`.
 pub fn behind(task: &Task) -> Result<Option<Shipped>> {
-    let Some(name) = task.settings.builtin.as_ref().or(task.folder.is_none().then_some(&task.name)) else {
+    let Some(name) = name_behind(task).filter(|name| *name != CUP_PUSHING) else {
         return Ok(None);
     };
     match TASKS.iter().find(|(known, _)| known == name) {

@@ -14,6 +14,7 @@ use dreamlog_statistics as statistics;
 #[cfg(feature = "polars")]
 mod frames;
 pub mod import;
+mod learning;
 mod log;
 mod peers;
 pub mod report;
@@ -30,6 +31,7 @@ pub use polars;
 pub use best::{Best, Lineage};
 pub use clock::{Clock, SystemClock};
 pub use executor::{Kit, run_job};
+pub use learning::Models;
 pub use log::{Log, LogOptions, Store, StoreOptions, Warn};
 pub use settings::{Settings, Start};
 pub use setup::{Fingerprint, Problem, Scoring, Setup, Shipped, Source};

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use dreamlog_runner::agents::Endpoint;
+use dreamlog_runner::{File, Program};
 use dreamlog_schemas::{Error, Result};
 
 use crate::log::store::cloud_secrets;
@@ -28,6 +29,10 @@ pub struct Task {
     pub notes: Vec<String>,
     /// A key that such a folder's settings hold.
     pub(crate) written_key: Option<String>,
+    /// A seed that is in no file.
+    pub(crate) seed: Option<Program>,
+    /// Its settings as they were written.
+    pub(crate) given: Given,
 }
 
 impl Task {
@@ -65,6 +70,21 @@ impl Task {
         Ok(Self { folder: Some(absolute), notes: reading.notes, written_key: reading.key, ..task })
     }
 
+    /// This task, laid over the `settings` file of a shipped one, whose seed is a folder with one file.
+    pub fn over(self, settings: &str, (file, text): (&str, &str)) -> Result<Self> {
+        let (mut given, origin) = (self.given.clone(), "the shipped task's settings");
+        let file = (file.into(), File { bytes: text.into(), executable: false });
+        let seed = (!given.has("task.seed")).then(|| Program { files: [file].into() });
+        given.add_defaults(Given::read(Some((origin, settings)), &[])?);
+        given.add_default("task.seed", "attempt", origin);
+        Ok(Self { settings: Settings::take(given)?, seed, ..self })
+    }
+
+    /// Whether its agent has a model whose revisions are logged.
+    pub fn learns(&self) -> bool {
+        self.settings.learn.is_set()
+    }
+
     /// The name of its seed's file, if its settings give one.
     pub fn seed_name(&self) -> Option<String> {
         Some(self.settings.task.seed.as_ref()?.file_name()?.to_string_lossy().into())
@@ -78,8 +98,10 @@ impl Task {
     /// The keys that the environment and its folder hold.
     pub(crate) fn keys(&self) -> impl Iterator<Item = String> {
         let variables = Endpoint::key_variables().chain(["CODEX_API_KEY"]).map(String::from);
-        let variables =
-            variables.chain(self.settings.agent.api_key_env.clone()).filter(|name| !name.is_empty());
+        let variables = variables
+            .chain(self.settings.agent.api_key_env.clone())
+            .chain(self.settings.learning_keys())
+            .filter(|name| !name.is_empty());
         let keys = variables.filter_map(|name| std::env::var(name).ok()).chain(cloud_secrets(""));
         keys.chain(peers::written_keys(self.folder.as_deref()))
     }
@@ -92,7 +114,9 @@ impl Task {
         Ok(Self {
             name: name.into(),
             folder: None,
-            settings: Settings::take(given)?,
+            settings: Settings::take(given.clone())?,
+            seed: None,
+            given,
             notes: Vec::new(),
             written_key: None,
         })

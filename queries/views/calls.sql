@@ -1,6 +1,6 @@
 -- A call, answered or not. A reply that came after its call was written off as lost takes that row's place.
 --
--- role: `agent`, or `writer` for the policy writer.
+-- role: `agent`; `writer` for the policy writer; or `judge`, `trainer` or `trial` in the learn stage.
 -- input_tokens: Tokens sent, the cached ones included.
 -- cached_tokens: Those of them that were read from a cache.
 -- output_tokens: Tokens received, reasoning included.

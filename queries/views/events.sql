@@ -18,7 +18,7 @@
 -- policy: A revision's id.
 -- value: A candidate's value in a dream.
 -- blob: The program's hash. `blob(blob)` is its text.
--- model: Who was called.
+-- model: Who was called, or a revision of the agent's model.
 -- usd: What it cost in US dollars. NULL where there is no price.
 -- seconds: How long it took.
 -- attrs: JSON with every field that has no column.

@@ -13,7 +13,7 @@ WITH steps AS (
     LEFT ANTI JOIN (SELECT task AS own_task, version AS own_version, world AS earlier FROM worlds WHERE lap > 0) AS own
         ON (own_task = task AND own_version = version AND earlier = origin_world)
     UNION ALL
-    SELECT task, version, lap, role = 'writer' AS after_the_lap, world, node, NULL AS score, 1 AS calls, usd FROM calls
+    SELECT task, version, lap, role <> 'agent' AS after_the_lap, world, node, NULL AS score, 1 AS calls, usd FROM calls
 ), searches AS (
     SELECT *, CASE WHEN lap IS NULL THEN world END AS imported FROM steps
 ), running AS (

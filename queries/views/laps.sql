@@ -5,7 +5,7 @@
 -- rounds: Its rounds.
 -- best: Its highest score as first measured.
 -- confirmed: Its best program's score when measured afresh.
--- calls: How many it made, the policy writer's included.
+-- calls: How many it made, those of the policy writer and of learning included.
 -- workers: Its limit on attempts a round.
 -- budget: Its limit on attempts.
 -- max_rounds: Its limit on rounds.
@@ -16,8 +16,9 @@
 -- forecast_high: The upper end.
 -- record: The best of the earlier laps, as its policy was told.
 -- laps_stalled: How many laps had passed since that rose.
+-- model: The revision of the agent's model, if the task learns.
 WITH begun AS (
-    SELECT DISTINCT ON (task, lap) task, lap, version, world, policy, attrs
+    SELECT DISTINCT ON (task, lap) task, lap, version, world, policy, model, attrs
     FROM events WHERE kind = 'lap' ORDER BY task, lap, "commit" DESC
 ), measured AS (
     SELECT task, version, world, max(score) AS score FROM bests GROUP BY task, version, world
@@ -37,7 +38,8 @@ SELECT begun.task, begun.lap, begun.world, begun.policy, worlds.probes, worlds.r
     chosen.reason,
     foreseen.forecast, foreseen.forecast_low, foreseen.forecast_high,
     json_get_float(attrs, 'record') AS record,
-    json_get_int(attrs, 'laps_stalled') AS laps_stalled
+    json_get_int(attrs, 'laps_stalled') AS laps_stalled,
+    begun.model
 FROM begun
 JOIN chosen ON (chosen.task = begun.task AND chosen.lap = begun.lap)
 JOIN worlds ON (worlds.task = begun.task AND worlds.world = begun.world)

@@ -12,6 +12,7 @@
 -- name: An imported node's own id.
 -- origin_world: For a root that is an earlier best, that node's world.
 -- origin_node: For such a root, that node's number.
+-- model: The revision that made it, or who was called if the task does not learn.
 SELECT task, world, node, parent, depth, round, status, score, fail_class,
     json_get_str(attrs, 'error') AS error,
     json_get_str(attrs, 'feedback') AS feedback,
@@ -22,6 +23,7 @@ SELECT task, world, node, parent, depth, round, status, score, fail_class,
     json_get_str(attrs, 'name') AS name,
     "commit", time, seq,
     json_get_str(attrs, 'origin', 0) AS origin_world,
-    json_get_int(attrs, 'origin', 1) AS origin_node
+    json_get_int(attrs, 'origin', 1) AS origin_node,
+    model
 FROM events
 WHERE kind = 'node'

@@ -1,6 +1,6 @@
 -- A lap's totals of `calls`, finished or not. A late reply's cost takes the place of what was charged for its loss.
 --
--- calls: How many it made, the policy writer's included.
+-- calls: How many it made, those of the policy writer and of learning included.
 WITH entries AS (
     SELECT task, lap, events AS calls, usd FROM tallies() WHERE kind = 'call'
     UNION ALL

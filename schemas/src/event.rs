@@ -3,6 +3,7 @@
 
 mod dreaming;
 mod job;
+mod learning;
 
 use std::collections::BTreeMap;
 
@@ -11,6 +12,7 @@ use serde_json::{Map, Value};
 
 pub use self::dreaming::*;
 pub use self::job::*;
+pub use self::learning::*;
 use crate::{Digest, Limits, Seed};
 
 /// One fact about a task.
@@ -45,19 +47,33 @@ pub enum Body {
     Measurement(Measurement),
     Node(Node),
     World(World),
+    Verdict(Verdict),
+    Example(Example),
+    Model(Box<Model>),
+    Trial(Trial),
+    Lesson(Lesson),
     Candidate(Candidate),
     Dream(Box<Dream>),
     Selection(Selection),
 }
 
 impl Body {
-    /// The blobs that it names: a program, and texts.
+    /// The lists of large files that it names.
+    pub fn folders(&self) -> Vec<&Digest> {
+        let Self::Model(model) = self else { return Vec::new() };
+        [&model.blob].into_iter().chain(model.dataset.iter().map(|dataset| &dataset.table)).collect()
+    }
+
+    /// The other blobs that it names: a program, and texts.
     pub fn blobs(&self) -> (Option<&Digest>, Vec<&Digest>) {
         fn prompts(purpose: &Purpose) -> impl Iterator<Item = &Digest> {
             purpose.system.iter().chain(&purpose.prompt)
         }
         match self {
-            Self::Task(Task { blob, .. }) | Self::Node(Node { blob, .. }) => (blob.as_ref(), Vec::new()),
+            Self::Task(Task { blob, .. })
+            | Self::Node(Node { blob, .. })
+            | Self::Example(Example { blob, .. })
+            | Self::Trial(Trial { blob, .. }) => (blob.as_ref(), Vec::new()),
             Self::Measurement(measurement) => (Some(&measurement.blob), Vec::new()),
             Self::Job(job) => (Some(&job.kit), vec![&job.blob]),
             Self::Intent(intent) => (None, prompts(&intent.purpose).collect()),
@@ -70,6 +86,9 @@ impl Body {
             | Self::Appointment(_)
             | Self::Pick(_)
             | Self::World(_)
+            | Self::Verdict(_)
+            | Self::Model(_)
+            | Self::Lesson(_)
             | Self::Candidate(_)
             | Self::Dream(_)
             | Self::Selection(_) => (None, Vec::new()),
@@ -110,6 +129,8 @@ pub struct Lap {
     pub policy: String,
     /// The policy that the user named for the run, which a dream may since have replaced.
     pub given_policy: Option<String>,
+    /// The revision of the agent's model, if the task learns.
+    pub model: Option<String>,
     /// The key that a scheduler gave it. No other lap of the task has the same.
     pub key: Option<String>,
     /// What it may spend.
@@ -297,6 +318,8 @@ pub struct Node {
     pub details: Details,
     /// Its program. An attempt whose reply was unusable has none, and its children start from its parent's.
     pub blob: Option<Digest>,
+    /// The revision that made it, or the model that was called if the task does not learn.
+    pub model: Option<String>,
     /// What the agent said of it.
     pub note: Option<String>,
     /// What its calls cost.

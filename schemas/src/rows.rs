@@ -147,6 +147,7 @@ mod tests {
             world: "w".into(),
             policy: "p".into(),
             given_policy: None,
+            model: None,
             key: None,
             limits: Limits::default(),
             run_seed: Seed(0),

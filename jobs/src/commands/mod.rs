@@ -8,6 +8,7 @@ mod export;
 mod import;
 mod init;
 mod job;
+mod model;
 mod prompt;
 mod reading;
 mod replay;
@@ -23,6 +24,7 @@ pub use self::audit::AuditArgs;
 pub use self::compare::CompareArgs;
 pub use self::export::ExportArgs;
 pub use self::job::JobArgs;
+pub use self::model::ModelArgs;
 pub use self::report::ReportArgs;
 pub use self::sql::SqlArgs;
 pub use self::worker::{ClusterArgs, WorkerArgs};
@@ -34,6 +36,7 @@ pub async fn run(Cli { common, command }: Cli) -> Result<()> {
         command,
         Command::Run { .. }
             | Command::Deploy { .. }
+            | Command::Learn { .. }
             | Command::Dream { .. }
             | Command::Select { .. }
             | Command::Import { .. }
@@ -57,6 +60,7 @@ async fn dispatch(common: &Common, command: Command) -> Result<()> {
             stages::run(common, goal.laps.map_or(Until::Next, Until::Laps), seed.seed, &policy, key).await
         }
         Command::Deploy { key, seed, policy } => stages::deploy(common, seed.seed, &policy, key).await,
+        Command::Learn { distil, seed } => stages::learn(common, seed.seed, distil).await,
         Command::Dream { seed } => {
             stages::one(common, Stage::Dream, seed.seed, &GivenPolicy::default()).await
         }
@@ -72,6 +76,7 @@ async fn dispatch(common: &Common, command: Command) -> Result<()> {
         Command::Report(args) => report::report(common, args).await,
         Command::Job(args) => job::job(common, args).await,
         Command::Worker(args) => worker::worker(common, args).await,
+        Command::Model(args) => model::model(common, args).await,
         Command::Status => reading::status(common).await,
         Command::Best { out } => best::best(common, out.as_deref()).await,
     }

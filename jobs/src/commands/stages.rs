@@ -1,4 +1,4 @@
-//! `run`, `deploy`, `dream` and `select`.
+//! `run`, `deploy`, `learn`, `dream` and `select`.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use dreamlog_queries::Candidate;
 use dreamlog_schemas::{Error, Result, Seed};
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::model::print_models;
 use super::reading::print_query;
 use crate::args::{Common, GivenPolicy};
 use crate::output::{note, score_text};
@@ -24,7 +25,11 @@ pub async fn run(
     let ending = driver.run(&mut setup, until).await;
     setup.close().await;
     explain(&driver, Stage::Deploy, ending?).await?;
-    print_query(common, &driver.log, include_str!("../../tables/laps.sql"), &[&driver.task.name]).await
+    let table = match driver.task.learns() {
+        true => include_str!("../../tables/learning.sql"),
+        false => include_str!("../../tables/laps.sql"),
+    };
+    print_query(common, &driver.log, table, &[&driver.task.name]).await
 }
 
 pub async fn deploy(
@@ -39,10 +44,18 @@ pub async fn deploy(
     explain(&driver, Stage::Deploy, ending?).await
 }
 
+pub async fn learn(common: &Common, seed: Option<u64>, distil: bool) -> Result<()> {
+    let (driver, mut setup) = online(common, seed, &GivenPolicy::default(), None).await?;
+    let ending = driver.learn(&mut setup, distil).await;
+    setup.close().await;
+    explain(&driver, Stage::Learn, ending?).await?;
+    print_models(common, &driver.log, &driver.task.name).await
+}
+
 /// `dream` or `select`.
 pub async fn one(common: &Common, stage: Stage, seed: Option<u64>, policy: &GivenPolicy) -> Result<()> {
     let log = common.log().await?;
-    let task = common.task(Some(&log)).await?;
+    let task = shipped::completed(common.task(Some(&log)).await?)?;
     let driver = driver(common, Some(log), task, seed, policy).await?;
     driver.claim_for(stage).await?;
     if stage == Stage::Select {
@@ -82,7 +95,7 @@ async fn online(
     key: Option<String>,
 ) -> Result<(Driver, Setup)> {
     let log = common.log_if_any().await?;
-    let task = common.task(log.as_deref()).await?;
+    let task = shipped::completed(common.task(log.as_deref()).await?)?;
     task.notes.iter().for_each(|text| note(text));
     let setup = Setup::new(&task, shipped::behind(&task)?, common.threads())?;
     if setup.lacks_a_description() {
@@ -139,7 +152,12 @@ async fn driver(
     seed: Option<u64>,
     given: &GivenPolicy,
 ) -> Result<Driver> {
-    let policy = match &given.policy {
+    // A file that the settings name is in the task's folder.
+    let set = task.settings.policy.as_ref().map(|name| {
+        let file = task.folder.as_ref().map(|folder| folder.join(name)).filter(|file| file.is_file());
+        file.map_or(name.clone(), |file| file.display().to_string())
+    });
+    let policy = match given.policy.as_ref().or(set.as_ref()) {
         Some(name) => Some(Candidate::with_defaults(&workspace::policy(log.as_deref(), &task, name).await?)),
         None => None,
     };
@@ -147,7 +165,7 @@ async fn driver(
         RunOptions {
             seed: seed.map(Seed),
             policy,
-            fixed: given.fixed,
+            fixed: given.fixed || task.settings.fixed,
             key: None,
             interrupt: interrupt_on_signals()?,
         },

@@ -46,6 +46,11 @@ impl CommandLine {
         &self.words
     }
 
+    /// The name of its program, without its folder.
+    pub fn name(&self) -> String {
+        self.words[0].rsplit('/').next().unwrap_or_default().into()
+    }
+
     /// The words to run it by. More can be added as its last arguments.
     pub fn argv(&self) -> Vec<String> {
         match &self.script {

@@ -6,10 +6,12 @@
 pub mod agents;
 mod command_line;
 pub mod evaluators;
+pub mod judges;
 mod program;
 pub mod sandbox;
 mod secrets;
 mod text;
+mod tool;
 
 pub use async_trait::async_trait;
 
@@ -19,3 +21,4 @@ pub use crate::evaluators::{Evaluation, Evaluator};
 pub use crate::program::{File, Program};
 pub use crate::secrets::Secrets;
 pub use crate::text::abridged;
+pub use crate::tool::{Printed, Tool, ToolConfig};

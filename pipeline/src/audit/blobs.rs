@@ -7,6 +7,7 @@ use futures::{StreamExt, TryStreamExt};
 
 use super::report::{Check, Report, counted};
 use crate::Store;
+use crate::learning::parts_of;
 use crate::log::blobs::BlobReader;
 use crate::log::programs;
 use crate::log::reading::READS_IN_FLIGHT;
@@ -14,12 +15,20 @@ use crate::log::reading::READS_IN_FLIGHT;
 /// How many blobs are gathered before they are fetched side by side.
 const BATCH: usize = 1024;
 
+/// What a blob was met as, which says how to find the blobs that it lists.
+#[derive(Clone, Copy)]
+enum Kind {
+    Plain,
+    Program,
+    Folder,
+}
+
 pub(super) struct Blobs {
     reader: BlobReader,
-    /// Half of each hash, which is enough to tell millions apart. The last bit says whether it was met as a program.
+    /// Half of each hash, which is enough to tell millions apart. The last two bits are its kind.
     seen: HashSet<u128>,
-    /// Each with whether it is a program, and the first commit to name it.
-    waiting: Vec<(Digest, bool, u64)>,
+    /// Each with the first commit to name it.
+    waiting: Vec<(Digest, Kind, u64)>,
     checked: usize,
 }
 
@@ -28,18 +37,21 @@ impl Blobs {
         Self { reader: BlobReader::new(store.clone()), seen: HashSet::new(), waiting: Vec::new(), checked: 0 }
     }
 
-    fn note(&mut self, digest: &Digest, is_program: bool, commit: u64) {
+    fn note(&mut self, digest: &Digest, kind: Kind, commit: u64) {
         let half = u128::from_str_radix(&digest.as_str()[..32], 16).unwrap_or_default();
-        if self.seen.insert(half << 1 | u128::from(is_program)) {
-            self.checked += usize::from(!self.seen.contains(&(half << 1 | u128::from(!is_program))));
-            self.waiting.push((digest.clone(), is_program, commit));
+        let is_new = (0..=Kind::Folder as u128).all(|kind| !self.seen.contains(&(half << 2 | kind)));
+        if self.seen.insert(half << 2 | kind as u128) {
+            self.checked += usize::from(is_new);
+            self.waiting.push((digest.clone(), kind, commit));
         }
     }
 
     pub async fn follow(&mut self, commit: u64, events: &[Event], report: &mut Report) -> Result<()> {
-        for (program, texts) in events.iter().map(|event| event.body.blobs()) {
-            program.into_iter().for_each(|digest| self.note(digest, true, commit));
-            texts.into_iter().for_each(|digest| self.note(digest, false, commit));
+        for Event { body, .. } in events {
+            let (program, texts) = body.blobs();
+            body.folders().into_iter().for_each(|digest| self.note(digest, Kind::Folder, commit));
+            program.into_iter().for_each(|digest| self.note(digest, Kind::Program, commit));
+            texts.into_iter().for_each(|digest| self.note(digest, Kind::Plain, commit));
         }
         if self.waiting.len() >= BATCH { self.check_waiting(report).await } else { Ok(()) }
     }
@@ -47,9 +59,11 @@ impl Blobs {
     async fn check_waiting(&mut self, report: &mut Report) -> Result<()> {
         while !self.waiting.is_empty() {
             let (waiting, mut further) = (std::mem::take(&mut self.waiting), Vec::new());
-            let check = async |(digest, is_program, commit): (Digest, bool, u64)| {
-                let files = |content: Vec<u8>| {
-                    if is_program { programs::files_of(&digest, &content) } else { Ok(Vec::new()) }
+            let check = async |(digest, kind, commit): (Digest, Kind, u64)| {
+                let files = |content: Vec<u8>| match kind {
+                    Kind::Plain => Ok(Vec::new()),
+                    Kind::Program => programs::files_of(&digest, &content),
+                    Kind::Folder => parts_of(&digest, &content),
                 };
                 let content = self.reader.fetch(&digest).await;
                 content.map(|content| (content.and_then(files), digest.clone(), commit))
@@ -73,7 +87,7 @@ impl Blobs {
                     }
                 }
             }
-            further.iter().for_each(|(file, commit)| self.note(file, false, *commit));
+            further.iter().for_each(|(file, commit)| self.note(file, Kind::Plain, *commit));
         }
         Ok(())
     }

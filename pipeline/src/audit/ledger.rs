@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use dreamlog_queries::Catalog;
-use dreamlog_schemas::event::{Call, CallStatus, Intent, Node, Purpose, Reply};
+use dreamlog_schemas::event::{Call, CallStatus, Intent, Purpose, Reply, Verdict as Judged};
 use dreamlog_schemas::{Body, Digest, Event, Result};
 use serde::Deserialize;
 
@@ -55,6 +55,7 @@ fn attempt(event: &Event, purpose: &Purpose) -> Attempt {
 impl Ledger {
     /// Takes in the event at `place`, and says what is wrong with it.
     pub fn follow(&mut self, place: (u64, u64), event: &Event) -> Result<(), String> {
+        let judged;
         let (purpose, followed) = match &event.body {
             Body::Intent(intent) => {
                 ((&intent.purpose.world, intent.purpose.node), self.announce(event, intent))
@@ -64,7 +65,20 @@ impl Ledger {
                 ((&reply.call.purpose.world, reply.call.purpose.node), self.replace(event, reply))
             }
             Body::Node(node) if node.node > 0 && event.lap.is_some() => {
-                ((&node.world, node.node), self.close(event, node))
+                ((&node.world, node.node), self.close(event, (&node.world, node.node), &node.blob, node.usd))
+            }
+            Body::Trial(trial) => {
+                let attempt = (&trial.world, trial.node);
+                (attempt, self.close(event, attempt, &trial.blob, None))
+            }
+            Body::Verdict(verdict) => {
+                judged = Judged::calls_world(&verdict.judge, &verdict.world);
+                let answer = verdict.success.map(|success| Digest::of(Judged::answer(success)));
+                let closed = self.close(event, (&judged, verdict.node), &answer, None);
+                (
+                    (&judged, verdict.node),
+                    closed.map_err(|_| "has a verdict that its judge's calls do not give"),
+                )
             }
             Body::World(ended) if event.lap.is_some() => {
                 let of_the_world = |(task, world, _): &&Attempt| *task == event.task && *world == ended.world;
@@ -123,17 +137,20 @@ impl Ledger {
         Ok(())
     }
 
-    fn close(&mut self, event: &Event, node: &Node) -> Result<(), &'static str> {
-        let account =
-            self.accounts.remove(&(event.task.clone(), node.world.clone(), node.node)).unwrap_or_default();
+    fn close(
+        &mut self,
+        event: &Event,
+        (world, node): (&String, u32),
+        blob: &Option<Digest>,
+        own_usd: Option<f64>,
+    ) -> Result<(), &'static str> {
+        let account = self.accounts.remove(&(event.task.clone(), world.clone(), node)).unwrap_or_default();
         match account {
             Account { open: Some(_), .. } => Err("has a call that was never charged"),
-            Account { replies, .. } if !replies.contains(&node.blob) => {
-                Err("has a program that no reply gave")
-            }
+            Account { replies, .. } if !replies.contains(blob) => Err("has a program that no reply gave"),
             // Its driver may or may not have seen that reply.
             Account { has_late_reply: true, .. } => Ok(()),
-            Account { usd, .. } if node.usd.is_some_and(|own| differ(own, usd)) => {
+            Account { usd, .. } if own_usd.is_some_and(|own| differ(own, usd)) => {
                 Err("does not cost what its calls did")
             }
             _ => Ok(()),

@@ -9,6 +9,7 @@ mod chain;
 mod cross_check;
 mod decisions;
 mod drivers;
+mod learning;
 mod ledger;
 mod report;
 mod scores;
@@ -24,6 +25,7 @@ use self::blobs::Blobs;
 use self::chain::{Chain, Link};
 use self::decisions::Decisions;
 use self::drivers::Drivers;
+use self::learning::Learning;
 use self::ledger::Ledger;
 pub use self::report::{Check, Entry, Report, Verdict};
 pub use self::scores::Rescore;
@@ -55,6 +57,7 @@ struct History {
     drivers: Drivers,
     decisions: Decisions,
     selections: Selections,
+    learning: Learning,
     ledger: Ledger,
 }
 
@@ -126,6 +129,7 @@ impl Audit<'_> {
         history.drivers.finish(&mut report);
         history.decisions.finish(store, &mut report).await?;
         history.selections.finish(log.catalog(), self.dreams, self.progress, &mut report).await?;
+        history.learning.finish(log.catalog(), &mut report).await?;
         history.ledger.finish(log.catalog(), chain.sound, &mut report).await?;
         #[cfg(feature = "polars")]
         if self.cross_check {
@@ -153,6 +157,7 @@ impl History {
             let verdicts = [
                 (Check::Drivers, self.drivers.follow(&link.header.writer, &event)),
                 (Check::Selections, self.selections.follow(commit, &event)),
+                (Check::Models, self.learning.follow(&event)),
                 (Check::Ledger, self.ledger.follow((commit, seq), &event)),
             ];
             for (check, problem) in

@@ -22,6 +22,8 @@ pub enum Check {
     Selections,
     /// Each dream comes out the same from its seed.
     Dreams,
+    /// Each revision has its parent and its data, and was deployed as its trial says.
+    Models,
     /// Each paid call was announced, ended once and charged.
     Ledger,
     /// A second engine finds the same bests and totals in the commits as the views give.

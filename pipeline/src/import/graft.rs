@@ -79,6 +79,7 @@ impl Graft {
             usd,
             seconds,
             name,
+            model: None,
             round: None,
             origin: None,
         }

@@ -19,7 +19,7 @@ pub(crate) fn file_name(digest: &Digest) -> String {
     format!("{digest}.zst")
 }
 
-pub(super) fn faulty(digest: &Digest, problem: &str) -> Error {
+pub(crate) fn faulty(digest: &Digest, problem: &str) -> Error {
     Error::failed(format!("{BLOBS}/{} {problem}", file_name(digest)))
         .hint("restore the file from a copy of the store")
 }

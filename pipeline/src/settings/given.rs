@@ -10,6 +10,7 @@ use toml::Value;
 
 const HELP: &str = "docs/settings.md describes each setting";
 
+#[derive(Clone)]
 struct Entry {
     /// What it may mean. The text after `--set` can be a TOML value, or plain text with no quotes.
     readings: Vec<Value>,
@@ -19,7 +20,7 @@ struct Entry {
 /// Some settings, each with its readings, in a form that can be sent to another machine.
 pub(crate) type Written = BTreeMap<String, Vec<Value>>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Given {
     entries: BTreeMap<String, Entry>,
     known: Vec<&'static str>,
@@ -31,9 +32,9 @@ fn flattened(key: String, value: Value) -> Vec<(String, Value)> {
         Value::Table(table) => {
             table.into_iter().flat_map(|(inner, value)| flattened(format!("{key}.{inner}"), value)).collect()
         }
-        Value::Array(prices) if key.eq_ignore_ascii_case("agent.price") && prices.len() == 3 => {
+        Value::Array(prices) if key.to_lowercase().ends_with(".price") && prices.len() == 3 => {
             ["input", "cached_input", "output"]
-                .map(|kind| format!("agent.price.{kind}"))
+                .map(|kind| format!("{}.{kind}", key.to_lowercase()))
                 .into_iter()
                 .zip(prices)
                 .collect()
@@ -110,6 +111,19 @@ impl Given {
         self.entries
             .entry(key.into())
             .or_insert_with(|| Entry { readings: vec![value.into()], origin: origin.into() });
+    }
+
+    /// Sets each key of `defaults` that is not set.
+    pub fn add_defaults(&mut self, defaults: Self) {
+        for (key, entry) in defaults.entries {
+            self.entries.entry(key).or_insert(entry);
+        }
+    }
+
+    /// As [`Self::take`], where empty text switches off what a file or a shipped task has set.
+    pub fn take_unless_empty<T: DeserializeOwned>(&mut self, key: &'static str) -> Result<Option<T>> {
+        self.entries.retain(|own, entry| own != key || entry.readings[0].as_str() != Some(""));
+        self.take(key)
     }
 
     pub fn take<T: DeserializeOwned>(&mut self, key: &'static str) -> Result<Option<T>> {

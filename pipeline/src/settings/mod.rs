@@ -3,6 +3,7 @@
 mod dream;
 mod executor;
 mod given;
+mod learn;
 mod store;
 
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use serde::Deserialize;
 pub(crate) use self::dream::{DreamSettings, WriterKind};
 pub(crate) use self::executor::{ExecutorSettings, LauncherSettings};
 pub(crate) use self::given::{Given, Written};
+pub(crate) use self::learn::{JudgeSettings, LearnSettings, Rights};
 
 const WEEK: f64 = 604_800.0;
 
@@ -64,8 +66,14 @@ pub struct Settings {
     /// `deploy.workers`, `deploy.budget` and `deploy.max_rounds`.
     pub limits: LimitOverrides,
     pub(crate) executor: Option<ExecutorSettings>,
+    /// `deploy.policy`: the policy to start from, as `--policy` names one.
+    pub policy: Option<String>,
+    /// `deploy.fixed`: whether the policy is never changed.
+    pub fixed: bool,
     pub(crate) start: Option<Start>,
     pub(crate) dream: DreamSettings,
+    pub(crate) learn: LearnSettings,
+    pub(crate) judge: JudgeSettings,
     pub(crate) task: TaskSettings,
     pub(crate) agent: AgentSettings,
     pub(crate) sandbox: SandboxSettings,
@@ -86,6 +94,7 @@ pub(crate) struct TaskSettings {
     pub parallel: Option<u32>,
     pub warm: bool,
     pub ignore: Vec<String>,
+    pub rollouts: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -108,6 +117,8 @@ pub(crate) struct AgentSettings {
     pub preset: Option<Preset>,
     pub allow_commands: bool,
     pub max_usd: Option<f64>,
+    pub parallel: Option<u32>,
+    pub gpu: bool,
     pub grants: Grants,
 }
 
@@ -142,8 +153,10 @@ pub(crate) struct Caps {
 
 impl Settings {
     pub(crate) fn take(mut given: Given) -> Result<Self> {
+        let executor = ExecutorSettings::take(&mut given)?;
+        let task = TaskSettings::take(&mut given)?;
         let settings = Self {
-            executor: ExecutorSettings::take(&mut given)?,
+            executor,
             builtin: given.take("task.builtin")?,
             file: given.take("task.file")?,
             sizes: given.take_list("task.sizes")?,
@@ -152,11 +165,15 @@ impl Settings {
                 budget: given.take("deploy.budget")?,
                 max_rounds: given.take("deploy.max_rounds")?,
             },
-            start: given.take("deploy.start")?,
+            policy: given.take("deploy.policy")?.or(task.rollouts.then(|| "best_of_n".into())),
+            fixed: given.take("deploy.fixed")?.unwrap_or(task.rollouts),
+            start: given.take("deploy.start")?.or(task.rollouts.then_some(Start::Seed)),
             dream: DreamSettings::take(&mut given)?,
-            task: TaskSettings::take(&mut given)?,
+            task,
             agent: AgentSettings::take(&mut given)?,
             sandbox: SandboxSettings::take(&mut given)?,
+            learn: LearnSettings::take(&mut given)?,
+            judge: JudgeSettings::take(&mut given)?,
             caps: Caps {
                 usd: given.take_in("limits.usd", 0.0..=1e9)?,
                 calls: given.take("limits.calls")?,
@@ -205,6 +222,7 @@ impl TaskSettings {
             parallel: given.take_in("task.parallel", 1..=1_024)?,
             warm: given.take("task.warm")?.unwrap_or(true),
             ignore: given.take_list("task.ignore")?,
+            rollouts: given.take("task.rollouts")?.unwrap_or(false),
         })
     }
 }
@@ -230,9 +248,6 @@ impl AgentSettings {
     }
 
     fn take(given: &mut Given) -> Result<Self> {
-        let mut price = |key| given.take_in(key, 0.0..=1e9);
-        let prices =
-            [price("agent.price.input")?, price("agent.price.cached_input")?, price("agent.price.output")?];
         Ok(Self {
             kind: given.take("agent.kind")?,
             model: given.take("agent.model")?,
@@ -247,23 +262,30 @@ impl AgentSettings {
             edits: given.take("agent.edits")?.unwrap_or(Edits::Diff),
             prompt: given.take("agent.prompt")?,
             prompt_bytes: given.take_in("agent.prompt_bytes", 1..=100_000_000)?.unwrap_or(100_000),
-            price: match prices {
-                [None, None, None] => None,
-                [Some(input), cached, Some(output)] => {
-                    Some(Price { input, cached_input: cached.unwrap_or(input), output })
-                }
-                _ => {
-                    return Err(
-                        Error::usage("agent.price needs both `input` and `output`").hint(PRICE_EXAMPLE)
-                    );
-                }
-            },
+            price: price(given, ["agent.price.input", "agent.price.cached_input", "agent.price.output"])?,
             command: given.take("agent.command")?,
             preset: given.take("agent.preset")?,
             allow_commands: given.take("agent.allow_commands")?.unwrap_or(false),
             max_usd: given.take_in("agent.max_usd", 0.0..=1e9)?,
+            parallel: given.take_in("agent.parallel", 1..=1_024)?,
+            gpu: given.take("agent.gpu")?.unwrap_or(false),
             grants: Grants::take(given, ["agent.read", "agent.write", "agent.env"])?,
         })
+    }
+}
+
+fn price(given: &mut Given, keys: [&'static str; 3]) -> Result<Option<Price>> {
+    let [input, cached, output] = keys.map(|key| given.take_in(key, 0.0..=1e9));
+    match [input?, cached?, output?] {
+        [None, None, None] => Ok(None),
+        [Some(input), cached, Some(output)] => {
+            Ok(Some(Price { input, cached_input: cached.unwrap_or(input), output }))
+        }
+        _ => {
+            let key = keys[0].trim_end_matches(".input");
+            Err(Error::usage(format!("{key} needs both `input` and `output`"))
+                .hint(PRICE_EXAMPLE.replace("agent.price", key)))
+        }
     }
 }
 

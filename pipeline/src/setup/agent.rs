@@ -7,20 +7,24 @@ use std::time::Duration;
 use dreamlog_runner::agents::{
     CliAgent, CliConfig, Edits, Endpoint, LlmAgent, LlmConfig, Model, Preset, PromptConfig, Prompter,
 };
-use dreamlog_runner::sandbox::{Sandbox, TaskFiles, Toolchain};
+use dreamlog_runner::sandbox::{Profile, Sandbox, TaskFiles, Toolchain};
 use dreamlog_runner::{Agent, CommandLine, Program};
 use dreamlog_schemas::{Error, Limits, Result};
+use tokio::sync::Semaphore;
 
-use super::{Setup, Shipped};
+use super::{Fitting, Setup, Shipped};
 use crate::settings::{AgentKind, AgentSettings, PRICE_EXAMPLE};
 use crate::{Task, read_text};
 
 const WRITER_TEMPLATE: &str = include_str!("../../templates/writer.jinja");
 
+/// A rollout improves on nothing, so its command is told no history.
+const ROLLOUT_TEMPLATE: &str = "{{ description }}";
+
 /// Room for the rules, a policy and how it did, however short the attempts' prompts are kept.
 const LEAST_WRITER_BYTES: usize = 16_000;
 
-const LLM_SECONDS: f64 = 600.0;
+pub(super) const LLM_SECONDS: f64 = 600.0;
 const COMMAND_SECONDS: f64 = 1_800.0;
 
 /// What a call of a coding CLI is taken to cost at most, under a dollar cap.
@@ -98,7 +102,7 @@ impl AgentPlan {
     }
 }
 
-fn key_in(variable: &str) -> Result<String> {
+pub(super) fn key_in(variable: &str) -> Result<String> {
     // What is not a variable's name may be the key itself, so it is not repeated.
     if variable.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_')
         || (variable.len() > 30 && variable.contains(char::is_lowercase))
@@ -110,6 +114,19 @@ fn key_in(variable: &str) -> Result<String> {
         Error::usage(format!("{variable} is not set"))
             .hint("export the key in it, or name another variable with agent.api_key_env")
     })
+}
+
+/// The key in `variable`, or else in the one that `endpoint` usually has. An empty name means no key.
+pub(super) fn key_for(endpoint: &Endpoint, variable: Option<&str>) -> Result<Option<String>> {
+    variable.or(endpoint.usual_key_variable()).filter(|name| !name.is_empty()).map(key_in).transpose()
+}
+
+/// Tells a job that has the network how to reach it.
+pub(super) fn open_routes(profile: &mut Profile) {
+    for (name, value) in ROUTES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?))) {
+        profile.access.allow_reading(name.contains("CERT").then_some(&value));
+        profile.env.entry(name.into()).or_insert(value);
+    }
 }
 
 fn llm(task: &Task) -> Result<LlmConfig> {
@@ -132,10 +149,9 @@ fn llm(task: &Task) -> Result<LlmConfig> {
     let first =
         models.first().ok_or_else(|| Error::usage("the agent has no model").hint("set agent.model"))?;
     let endpoint = Endpoint::new(base_url.as_deref(), &first.name, *api)?;
-    let key = match (api_key_env.as_deref(), &task.written_key) {
-        (Some(""), _) => None,
+    let key = match (api_key_env, &task.written_key) {
         (None, Some(written)) => Some(written.clone()),
-        (variable, _) => variable.or(endpoint.usual_key_variable()).map(key_in).transpose()?,
+        (variable, _) => key_for(&endpoint, variable.as_deref())?,
     };
     let timeout = Duration::from_secs_f64(timeout.unwrap_or(LLM_SECONDS));
     Ok(LlmConfig {
@@ -185,9 +201,8 @@ fn command(task: &Task, base: &Path) -> Result<CommandPlan> {
         .transpose()?
         .or_else(|| usual.iter().find_map(|variable| key_in(variable).ok()));
     let variable = usual.first().copied().or(agent.api_key_env.as_deref());
-    let program =
-        Path::new(&command.words()[0]).file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let model = agent.model.clone().or(preset.map(|preset| preset.program().into())).unwrap_or(program);
+    let model =
+        agent.model.clone().or(preset.map(|preset| preset.program().into())).unwrap_or(command.name());
     let config = CliConfig { argv, preset, model, price: agent.price, most_usd };
     Ok(CommandPlan { config, command, tools, key: variable.map(String::from).zip(key) })
 }
@@ -205,8 +220,7 @@ impl Setup {
             most_bytes: (task.settings.agent.prompt_bytes as usize).max(LEAST_WRITER_BYTES),
             secrets: setup.secrets.clone(),
         };
-        let files = setup.files();
-        setup.make_agent(|| Ok(config), &Program::single(""), &files, store)
+        setup.make_agent(|| Ok(config), &Program::single(""), &setup.files(), store, None)
     }
 
     pub(super) fn make_agent(
@@ -215,16 +229,23 @@ impl Setup {
         seed: &Program,
         files: &TaskFiles,
         store: Option<&Path>,
+        fitting: Option<Fitting>,
     ) -> Result<Arc<dyn Agent>> {
-        let settings = &self.task.settings;
+        let (settings, name) = (&self.task.settings, fitting.and_then(|fitting| fitting.name));
         Ok(match &self.agent {
             AgentPlan::BuiltIn(agent) => agent.clone(),
             AgentPlan::Absent { .. } => return Err(Error::failed("no agent is set up here")),
             AgentPlan::Llm(config) => {
-                Arc::new(LlmAgent::new(config.clone(), Prompter::new(prompt()?, seed)?)?)
+                let mut config = config.clone();
+                if let Some(name) = name {
+                    config.models = vec![Model { name: name.into(), weight: 1.0 }];
+                }
+                Arc::new(LlmAgent::new(config, Prompter::new(prompt()?, seed)?)?)
             }
             AgentPlan::Command(plan) => {
-                let slots = settings.limits.over(Limits::default())?.workers.min(MOST_COMMANDS) as usize;
+                let workers = settings.limits.over(Limits::default())?.workers.min(MOST_COMMANDS) as usize;
+                let usual = if self.gives_rollouts() { self.threads } else { workers };
+                let slots = settings.agent.parallel.map_or(usual, |slots| slots as usize).min(workers);
                 let mut profile = self.profile(
                     &plan.command,
                     &plan.tools,
@@ -235,22 +256,33 @@ impl Setup {
                 )?;
                 (profile.network, profile.limits.seconds) =
                     (true, settings.agent.timeout.unwrap_or(COMMAND_SECONDS));
-                let routes: Vec<_> = ROUTES
-                    .into_iter()
-                    .filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)))
-                    .collect();
-                profile.access.allow_reading(
-                    routes.iter().filter(|(name, _)| name.contains("CERT")).map(|(_, path)| path),
-                );
-                profile.env = routes.into_iter().chain(profile.env).chain(plan.key.clone()).collect();
+                profile.gpu = settings.agent.gpu;
+                open_routes(&mut profile);
+                profile.env.extend(plan.key.clone());
+                fitting.inspect(|fitting| fitting.give_to(&mut profile));
+                let config = match name {
+                    Some(name) => {
+                        let mut task = self.task.clone();
+                        task.settings.agent.model = Some(name.into());
+                        command(&task, &self.base)?.config
+                    }
+                    None => plan.config.clone(),
+                };
                 let prompter = Prompter::new(PromptConfig { edits: Edits::Files, ..prompt()? }, seed)?;
                 Arc::new(CliAgent {
-                    config: plan.config.clone(),
+                    config,
                     prompter,
-                    sandbox: Sandbox::new(profile, slots)?,
+                    sandbox: Sandbox::new(profile, slots)?.eager(),
+                    turns: Semaphore::new(slots),
                 })
             }
         })
+    }
+
+    /// Whether the agent is a command of the user's own that makes independent rollouts.
+    pub(super) fn gives_rollouts(&self) -> bool {
+        self.task.settings.task.rollouts
+            && matches!(&self.agent, AgentPlan::Command(plan) if plan.config.preset.is_none())
     }
 
     pub(super) fn prompt_config(&self, minimize: bool) -> Result<PromptConfig> {
@@ -262,7 +294,8 @@ impl Setup {
                 .prompt
                 .as_ref()
                 .map(|path| read_text(&self.base.join(path), 1))
-                .transpose()?,
+                .transpose()?
+                .or(self.gives_rollouts().then(|| ROLLOUT_TEMPLATE.into())),
             description: settings.task.description.clone().or(shipped).unwrap_or_default(),
             minimize,
             edits: settings.agent.edits,

@@ -136,9 +136,11 @@ impl Setup {
             .agent
             .command
             .iter()
+            .chain(settings.learning_commands())
             .flat_map(|command| command.words())
             .map(PathBuf::from)
-            .chain(settings.agent.prompt.clone());
+            .chain(settings.agent.prompt.clone())
+            .chain(settings.learning_paths());
         let written = settings.sandbox.grants.write.iter().chain(&settings.task.seed).cloned();
         let is_policy = |text: String| {
             ["from frontier", "from tree"].iter().any(|clause| text.to_lowercase().contains(clause))

@@ -3,6 +3,7 @@
 mod agent;
 mod elsewhere;
 mod fingerprint;
+mod learning;
 mod profile;
 mod recorded;
 mod shipped;
@@ -17,7 +18,9 @@ use dreamlog_schemas::{Error, Result};
 
 use self::agent::AgentPlan;
 pub use self::fingerprint::Fingerprint;
+pub(crate) use self::learning::{Fitting, Judge};
 pub use self::shipped::{Scoring, Shipped};
+use crate::learning::ModelFolders;
 use crate::settings::{AgentKind, ProtocolName};
 use crate::{Kit, SETTINGS_FILE, Task};
 
@@ -42,6 +45,11 @@ pub struct Problem {
 pub trait Source: Send {
     /// The problem, for a log that is kept in the folder `store`, if it is local.
     fn problem(&mut self, store: Option<&Path>) -> Result<Problem>;
+
+    /// The settings that the problem is made from, if it is. Learning needs them.
+    fn setup(&self) -> Option<&Setup> {
+        None
+    }
 }
 
 impl Source for Problem {
@@ -66,6 +74,7 @@ pub struct Setup {
     made: Option<Problem>,
     /// What was hidden from that problem's jobs.
     private: Vec<PathBuf>,
+    pub(crate) models: ModelFolders,
 }
 
 impl Setup {
@@ -83,6 +92,7 @@ impl Setup {
             return Err(Error::usage(format!("task `{}` does not set task.{key}", task.name)).hint(hint));
         }
         let setup = Self::with_agent(task.settings.agent.kind(), task, shipped, threads)?;
+        setup.expect_to_learn()?;
         if task.settings.executor.is_some() { Ok(setup) } else { setup.with_tools() }
     }
 
@@ -130,12 +140,14 @@ impl Setup {
             threads,
             made: None,
             private: Vec::new(),
+            models: ModelFolders::default(),
         })
     }
 
     /// Whether a paid agent would be told nothing of the task.
     pub fn lacks_a_description(&self) -> bool {
         self.shipped.is_none()
+            && !self.gives_rollouts()
             && self.task.settings.task.description.is_none()
             && self.task.settings.agent.prompt.is_none()
     }
@@ -155,6 +167,9 @@ impl Setup {
     }
 
     fn seed(&self) -> Result<Program> {
+        if let Some(seed) = &self.task.seed {
+            return Ok(seed.clone());
+        }
         let seed = match (&self.task.settings.task.seed, &self.shipped) {
             (None, Some(shipped)) => Program::single(shipped.seed_for(self.agent.is_built_in()).1),
             _ => {
@@ -205,6 +220,10 @@ impl Setup {
 }
 
 impl Source for Setup {
+    fn setup(&self) -> Option<&Setup> {
+        Some(self)
+    }
+
     fn problem(&mut self, store: Option<&Path>) -> Result<Problem> {
         let (seed, own) = (self.seed()?, &self.task.settings.task);
         let minimize = own.minimize.unwrap_or(self.shipped.as_ref().is_some_and(|shipped| shipped.minimize));
@@ -220,7 +239,7 @@ impl Source for Setup {
             return Ok(made.clone());
         }
         self.private.clone_from(&files.private);
-        let agent = self.make_agent(|| self.prompt_config(minimize), &seed, &files, store)?;
+        let agent = self.make_agent(|| self.prompt_config(minimize), &seed, &files, store, None)?;
         let kit = self.kit(&files, &fingerprint)?;
         let evaluator =
             if kit.is_some() { self.evaluator_if_needed(store) } else { self.evaluator(&files, store)? };

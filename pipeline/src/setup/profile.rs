@@ -12,7 +12,7 @@ use crate::StoreOptions;
 use crate::log::store::credential_files;
 use crate::settings::Grants;
 
-const MB: u64 = 1 << 20;
+pub(super) const MB: u64 = 1 << 20;
 
 /// For one evaluation.
 const SECONDS: f64 = 300.0;
@@ -70,7 +70,7 @@ impl Setup {
         }
     }
 
-    /// All that the two kinds of job share. `section` is that of their `grants`.
+    /// All that every kind of job shares. `section` is that of their `grants`.
     pub(super) fn profile(
         &self,
         command: &CommandLine,

@@ -21,6 +21,8 @@ const STEPS_SHOWN: usize = 12;
 pub(super) struct Workshop {
     pub caller: Caller,
     pub problem: Problem,
+    /// The revision that the agent has.
+    pub model: Option<String>,
     pub bench: Bench,
     pub earlier: Arc<[(f64, Program)]>,
     pub steps: Mutex<HashMap<u32, Arc<Step>>>,
@@ -73,6 +75,7 @@ impl Workshop {
             round: Some(pick.round),
             outcome: Outcome::Failed { fail_class: reply.fail_class.unwrap_or_default(), error: reply.error },
             blob: reply.blob,
+            model: self.model.clone().or(Some(reply.purpose.model)),
             note: reply.note,
             usd: reply.usage.usd.and(total(|call| call.usage.usd)),
             seconds: total(|call| call.seconds),

@@ -32,6 +32,7 @@ impl Driver {
         bench: &Bench,
         changed: &[&str],
         mut unevaluated: Vec<Best>,
+        model: Option<String>,
     ) -> Result<()> {
         let (problem, run_seed, number) = (&bench.problem, self.run_seed(state), state.finished_laps + 1);
         let version = state.version + u32::from(!changed.is_empty());
@@ -75,6 +76,7 @@ impl Driver {
             world,
             policy: policy.id(),
             given_policy: self.options.policy.as_ref().map(Candidate::id),
+            model,
             key: match &state.latest_lap {
                 Some(open) if state.lap_is_open() => open.key.clone(),
                 _ => self.options.key.clone(),
@@ -124,7 +126,8 @@ impl Driver {
         }
     }
 
-    /// The program of `best`, or else the seed, as a scored root. Only the seed's failure is an error.
+    /// The program of `best`, or else the seed, as a scored root. Only the seed's failure is an error. The seed of
+    /// rollouts is a placeholder, and is not scored.
     async fn root(&self, bench: &Bench, world: &str, best: Option<&Best>) -> Result<(Node, Vec<Body>)> {
         let program: Program = match best.and_then(|best| best.blob.as_ref()) {
             Some(blob) => self.log.program(blob).await?,
@@ -133,6 +136,9 @@ impl Driver {
         let (blob, origin) =
             (Some(self.log.put_program(&program).await?), best.map(|best| (best.world.clone(), best.node)));
         let mut root = Node { world: world.into(), round: Some(0), blob, origin, ..Node::default() };
+        if best.is_none() && self.task.settings.task.rollouts {
+            return Ok((root, Vec::new()));
+        }
         let measurements = bench.score(&program, &mut root).await?;
         if best.is_none() {
             expect_a_score(&root.outcome, "the seed")?;

@@ -132,9 +132,12 @@ impl Caller {
             reservation.cancel();
             return Ok(Called::Before(reply.clone()));
         }
-        let started = log.clock().now();
-        let Reply { answer, text, note, usage } = match self.interrupt.guard(agent.call(request, order)).await
-        {
+        let timed = async {
+            let (_turn, started) = (agent.turn().await, log.clock().now());
+            let reply = agent.call(request, order).await;
+            (reply, Some(log.clock().now().saturating_sub(started).as_secs_f64()))
+        };
+        let (Reply { answer, text, note, usage }, seconds) = match self.interrupt.guard(timed).await {
             Ok(reply) => reply,
             Err(interrupted) => {
                 if announced.is_some() {
@@ -150,7 +153,6 @@ impl Caller {
             }
             answer => answer,
         };
-        let seconds = Some(log.clock().now().saturating_sub(started).as_secs_f64());
         let program = OptionFuture::from(if let Answer::Program(program) = &answer {
             Some(log.put_program(program))
         } else {

@@ -15,6 +15,8 @@ impl Driver {
         let awaits_selection = state.lap_is_open() && !state.deploying;
         let has_work = match stage {
             Stage::Deploy => !awaits_selection && !self.key_is_deployed(&state).await?,
+            // It knows best, and claims for itself.
+            Stage::Learn => false,
             Stage::Dream => state.undreamt && !state.deploying,
             Stage::Select => {
                 if self.options.fixed {
@@ -42,7 +44,12 @@ impl Driver {
     /// A program that had the store's credentials could rewrite its own history, or put them into it.
     fn expect_credentials_withheld(&self) -> Result<()> {
         let settings = &self.task.settings;
-        for (section, grants) in [("sandbox", &settings.sandbox.grants), ("agent", &settings.agent.grants)] {
+        for (section, grants) in [
+            ("sandbox", &settings.sandbox.grants),
+            ("agent", &settings.agent.grants),
+            ("learn", &settings.learn.rights.grants),
+            ("judge", &settings.judge.rights.grants),
+        ] {
             let opens_the_store = |entry: &&String| {
                 self.log.store().is_opened_by(&std::env::var(entry).unwrap_or(entry.to_string()))
             };

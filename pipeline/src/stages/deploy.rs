@@ -4,7 +4,6 @@
 //! one then take the same path: read the lap's events, and do what they lack.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use dreamlog_queries::LiveEpisode;
 use dreamlog_runner::Program;
@@ -16,7 +15,6 @@ use super::attempt::Workshop;
 use super::begin::{begin_episode, expect_a_score};
 use super::calling::Caller;
 use super::halt::Halt;
-use super::ledger::Ledger;
 use super::record::Record;
 use super::{Driver, Ending, Progress, Stage, TaskState};
 use crate::{Best, Source};
@@ -42,31 +40,38 @@ impl Driver {
 
     /// Before any paid call, says what the laps up to `quote` may cost.
     pub(super) async fn deploy_quoting(&self, source: &mut dyn Source, quote: Option<u32>) -> Result<Ending> {
-        let (mut state, catalog, task) = (self.state().await?, self.log.catalog(), self.task.name.as_str());
+        let mut state = self.state().await?;
         if state.lap_is_open() && !state.deploying {
             return Ok(Ending::NothingToDo);
         }
-        let (settings, problem) = (&self.task.settings, source.problem(self.log.store().folder())?);
+        let (settings, mut problem) = (&self.task.settings, source.problem(self.log.store().folder())?);
         let bench = self.bench(&state, state.finished_laps + 1, problem.clone()).await?;
         let mut record = self.open_record(&state).await?;
         let changed = self.changed_parts(&state, &bench).await?;
-        let ledger =
-            Ledger::load(catalog, task, settings.caps, problem.minimize, !changed.is_empty()).await?;
+        let fitted = match self.fitted(source, &problem, &state).await {
+            Ok(fitted) => fitted,
+            Err(Halt::Capped(reason)) => return Ok(Ending::Capped(reason)),
+            Err(Halt::Failed(error)) => return Err(error),
+        };
+        let model = fitted.as_ref().map(|fitted| fitted.model.clone());
+        fitted.iter().for_each(|fitted| problem.agent = fitted.agent.clone());
+        let ledger = self.ledger(problem.minimize, !changed.is_empty()).await?;
         let attempts_left =
             |lap: &Lap, record: &Record| u64::from(lap.limits.budget) + 1 - record.nodes.len() as u64;
         // A lap keeps its limits, or it could not be replayed. Under a smaller budget it begins again.
         let affordable = |lap: &Lap| {
             settings.limits.budget.is_none_or(|budget| attempts_left(lap, &record) <= budget.into())
         };
-        let resumed =
-            state.deploying && changed.is_empty() && state.latest_lap.as_ref().is_some_and(affordable);
-        if resumed && !problem.agent.is_free() && !bench.is_proven() {
+        let resumed = state.deploying
+            && changed.is_empty()
+            && state.latest_lap.as_ref().is_some_and(|lap| affordable(lap) && lap.model == model);
+        if resumed && !problem.agent.is_free() && !settings.task.rollouts && !bench.is_proven() {
             expect_a_score(&bench.once(&problem.seed).await?.outcome, "the seed")?;
         } else if !resumed {
             if let Some(Halt::Capped(reason)) = ledger.halted() {
                 return Ok(Ending::Capped(reason));
             }
-            self.begin_lap(&state, &bench, &changed, record.unevaluated()).await?;
+            self.begin_lap(&state, &bench, &changed, record.unevaluated(), model.clone()).await?;
             state = self.state().await?;
             record = self.open_record(&state).await?;
         }
@@ -75,9 +80,14 @@ impl Driver {
             let later = u64::from(laps.saturating_sub(state.lap))
                 * u64::from(settings.limits.over(Limits::default())?.budget);
             let dreams = if self.options.fixed { 0 } else { (laps + 1).saturating_sub(state.lap) };
-            let later = later + u64::from(dreams) * u64::from(settings.writer_calls());
+            let attempts = later + attempts_left(lap, &record);
+            let learning = settings
+                .learning_calls((laps + 1).saturating_sub(state.lap), later + u64::from(lap.limits.budget));
+            let attempts = attempts
+                + u64::from(dreams) * u64::from(settings.writer_calls())
+                + if laps > 0 { learning } else { 0 };
             let (calls, usd) = ledger.left();
-            (self.progress)(Progress::Quoted { attempts: later + attempts_left(lap, &record), calls, usd });
+            (self.progress)(Progress::Quoted { attempts, calls, usd });
         }
         (self.progress)(Progress::Deploying {
             lap: state.lap,
@@ -86,24 +96,20 @@ impl Driver {
             resumed,
         });
         let caller = Caller {
-            recorder: self.recorder(&state),
-            world: lap.world.clone(),
-            role: "agent",
-            agent: problem.agent.clone(),
-            ledger,
-            interrupt: self.options.interrupt.clone(),
-            progress: self.progress.clone(),
-            patience: Duration::from_secs_f64(settings.agent.patience),
             reached: (state.lap > 1 && quote.is_none()).into(),
             answered: record.nodes.values().any(|node| node.node > 0 && node.blob.is_some()).into(),
+            ..self.caller(self.recorder(&state), lap.world.clone(), "agent", problem.agent.clone(), ledger)
         };
-        let earlier =
-            if problem.agent.is_free() { [].into() } else { self.earlier_programs(&state, &record).await? };
-        let workshop = Workshop { caller, problem, bench, earlier, steps: Default::default() };
+        let earlier = if problem.agent.is_free() || settings.task.rollouts {
+            [].into()
+        } else {
+            self.earlier_programs(&state, &record).await?
+        };
+        let workshop = Workshop { caller, problem, model, bench, earlier, steps: Default::default() };
         if !resumed {
             workshop.check_target(record.node(0)?).await?;
         }
-        Deployment {
+        let ending = Deployment {
             workshop: Arc::new(workshop),
             lap,
             state: &state,
@@ -112,7 +118,11 @@ impl Driver {
             any_usable: false,
         }
         .run(self)
-        .await
+        .await;
+        if let Some(fitted) = fitted {
+            fitted.agent.close().await;
+        }
+        ending
     }
 
     /// What the log holds of the open lap's world.

@@ -1,13 +1,15 @@
-//! The three stages of a lap, and the loop that runs them.
+//! The stages of a lap, and the loop that runs them.
 
 mod attempt;
 mod begin;
 mod calling;
 mod claim;
+mod crew;
 mod deploy;
 mod dispatch;
 mod dream;
 mod halt;
+mod learn;
 mod ledger;
 mod measure;
 mod record;
@@ -70,6 +72,18 @@ pub enum Progress<'a> {
     },
     /// The lap's world is complete. Its best is the fresh figure.
     Deployed { lap: u32, probes: u32, failed: usize, rounds: u32, best: Option<f64> },
+    /// The lap is not learnt from, because these parts of the task were edited since.
+    Postponed { parts: &'a [&'a str] },
+    /// The judge has seen this many of the attempts that are due.
+    Judging { done: usize, total: usize },
+    /// It has seen them all.
+    Judged { lap: u32, attempts: usize, successes: usize, agreed: usize, undecided: usize },
+    /// The command of this setting begins to make a revision.
+    Training { lap: u32, model: &'a str, setting: &'a str, examples: usize },
+    /// This revision has made this many of its attempts in a trial.
+    Trying { model: &'a str, done: usize, total: usize },
+    /// What became of a revision, or why there is none.
+    Learnt { lap: u32, model: Option<&'a str>, reason: &'a str },
     /// A dream has this many candidates left, after this many episodes.
     Racing { candidates: usize, episodes: usize },
     /// The policy writer's revision of this number came to this.
@@ -148,31 +162,51 @@ impl Driver {
                 if is_first {
                     self.explain_idleness(&state).await?;
                 }
-                return Ok(Ending::Done);
+                return self.learn_if_due(source, &state, matches!(until, Until::Laps(_))).await;
             }
             if is_first {
                 // A task that cannot run should not stop a driver that can.
                 source.problem(self.log.store().folder())?;
+                self.check_learning(source, &state).await?;
                 if self.claim(&state).await? {
                     state = self.state().await?;
                     continue;
                 }
                 self.appoint(&state).await?;
             }
-            let stage =
-                if self.options.fixed && !state.lap_is_open() { Stage::Deploy } else { state.next_stage() };
+            if let capped @ Ending::Capped(_) = self.learn_if_due(source, &state, false).await? {
+                return Ok(capped);
+            }
+            let stage = if self.options.fixed && !state.lap_is_open() {
+                Stage::Deploy
+            } else {
+                state.next_stage_of_search()
+            };
             let ending = match stage {
                 Stage::Deploy => {
                     self.deploy_quoting(source, std::mem::take(&mut quotes).then_some(laps)).await?
                 }
                 Stage::Dream if !self.options.fixed => self.dream().await?,
-                Stage::Dream | Stage::Select => self.select().await?,
+                _ => self.select().await?,
             };
             if let Ending::Capped(_) = ending {
                 return Ok(ending);
             }
             (state, is_first) = (self.state().await?, false);
         }
+    }
+
+    async fn learn_if_due(
+        &self,
+        source: &mut dyn Source,
+        state: &TaskState,
+        is_last: bool,
+    ) -> Result<Ending> {
+        if !self.task.learns() || state.deploying || state.lap == 0 {
+            return Ok(Ending::Done);
+        }
+        let ending = self.learn(source, is_last).await?;
+        Ok(if ending == Ending::NothingToDo { Ending::Done } else { ending })
     }
 
     /// Says what becomes of the key and the policy of a command that has no lap to run.

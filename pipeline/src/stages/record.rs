@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use dreamlog_schemas::event::{Call, CallStatus, Intent, Node, Pick, Purpose, Reply, Usage};
+use dreamlog_schemas::event::{Call, CallStatus, Intent, Node, Pick, Purpose, Reply, Trial, Usage};
 use dreamlog_schemas::{Body, Error, Result};
 
 use super::Recorder;
@@ -15,6 +15,8 @@ pub(super) struct Record {
     /// The calls of each attempt that has no outcome yet.
     pub calls: HashMap<u32, Vec<Call>>,
     pub nodes: HashMap<u32, Node>,
+    /// The attempts, if the world is a side of a trial.
+    pub trials: BTreeMap<u32, Trial>,
     pub best: Option<f64>,
     /// Whether a node has come since the best was last measured again.
     pub unconfirmed: bool,
@@ -67,6 +69,7 @@ impl Record {
                 self.calls.remove(&node.node);
                 self.nodes.insert(node.node, node);
             }
+            Body::Trial(trial) => drop(self.trials.insert(trial.node, trial)),
             Body::Measurement(_) => self.unconfirmed = false,
             _ => {}
         }

@@ -19,7 +19,7 @@ impl Driver {
             },
             (Some(dream), _) if !self.options.fixed => choose(dream),
             _ if state.lap_is_open() => {
-                let stage = state.next_stage().name();
+                let stage = state.next_stage_of_search().name();
                 let problem = format!("lap {} has not finished its {stage} stage", state.lap);
                 return Err(Error::failed(problem).hint(format!("run `dreamlog {stage}` first")));
             }

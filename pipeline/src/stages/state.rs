@@ -13,6 +13,8 @@ use dreamlog_schemas::{Body, Event, Result, Seed};
 pub enum Stage {
     /// The current policy runs online and records a world.
     Deploy,
+    /// The agent's model is trained on its attempts, if the task learns.
+    Learn,
     /// Candidates are replayed on the worlds so far.
     Dream,
     /// The winner or the incumbent becomes the current policy.
@@ -24,6 +26,7 @@ impl Stage {
     pub fn name(self) -> &'static str {
         match self {
             Self::Deploy => "deploy",
+            Self::Learn => "learn",
             Self::Dream => "dream",
             Self::Select => "select",
         }
@@ -54,6 +57,8 @@ pub struct TaskState {
     pub(crate) deploying: bool,
     /// Whether there are worlds that no dream has seen.
     pub(crate) undreamt: bool,
+    /// The last lap whose learn stage has ended.
+    learnt_lap: u32,
     /// A dream that no selection has followed.
     pub(crate) dream: Option<Dream>,
     /// The latest dream, selected or not.
@@ -87,8 +92,9 @@ impl TaskState {
         condition: &str,
         values: &[&str],
     ) -> Result<BTreeMap<String, Self>> {
-        let wanted =
-            format!("{condition} AND kind IN ('task', 'lap', 'appointment', 'world', 'dream', 'selection')");
+        let wanted = format!(
+            "{condition} AND kind IN ('task', 'lap', 'appointment', 'world', 'lesson', 'dream', 'selection')"
+        );
         let sql = format!("SELECT task, kind, world, lap, events, last_commit FROM tallies() WHERE {wanted}");
         let (runs, mut states, mut latest) =
             (catalog.rows(&sql, values).await?, BTreeMap::new(), HashMap::new());
@@ -137,6 +143,7 @@ impl TaskState {
                 self.deploying &= event.lap.is_none();
                 self.undreamt = true;
             }
+            Body::Lesson(_) => self.learnt_lap = self.learnt_lap.max(event.lap.unwrap_or_default()),
             Body::Dream(dream) => {
                 (self.undreamt, self.run_seed, self.dream) = (false, dream.run_seed, Some(*dream));
                 self.latest_dream.clone_from(&self.dream);
@@ -162,6 +169,15 @@ impl TaskState {
 
     /// The stage that a run which dreams would do next.
     pub fn next_stage(&self) -> Stage {
+        let has_a_model = self.latest_lap.as_ref().is_some_and(|lap| lap.model.is_some());
+        match has_a_model && !self.deploying && self.learnt_lap < self.lap {
+            true => Stage::Learn,
+            false => self.next_stage_of_search(),
+        }
+    }
+
+    /// The same with learning left out, which may come at any time between two laps' worlds.
+    pub(crate) fn next_stage_of_search(&self) -> Stage {
         match self {
             Self { deploying: true, .. } => Stage::Deploy,
             Self { undreamt: true, .. } => Stage::Dream,

@@ -2,7 +2,6 @@
 //! last one did. Its calls are logged like an attempt's, so a dream that is cut short repeats none.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use dreamlog_queries::{Candidate, Policy};
 use dreamlog_runner::agents::{Request, Step};
@@ -12,7 +11,6 @@ use dreamlog_schemas::{Error, Outcome, Result, Seed};
 
 use super::calling::Caller;
 use super::halt::Halt;
-use super::ledger::Ledger;
 use super::record::Record;
 use super::{Driver, Progress, TaskState};
 use crate::Setup;
@@ -56,21 +54,14 @@ impl Driver {
         state: &TaskState,
         seed: Seed,
     ) -> Result<Vec<Candidate>> {
-        let (catalog, task, settings) = (self.log.catalog(), self.task.name.as_str(), &self.task.settings);
         let world = format!("dream/{}", state.worlds);
         let record = Record::resume(&self.recorder(state), &world).await?;
         let minimize = state.definition.as_ref().is_some_and(|task| task.minimize);
+        let ledger = self.ledger(minimize, false).await?;
         let caller = Caller {
-            recorder: self.recorder(state),
-            world,
-            role: ROLE,
-            agent: writer,
-            ledger: Ledger::load(catalog, task, settings.caps, minimize, false).await?,
-            interrupt: self.options.interrupt.clone(),
-            progress: self.progress.clone(),
-            patience: Duration::from_secs_f64(settings.agent.patience),
             reached: state.lap_is_open().into(),
             answered: state.lap_is_open().into(),
+            ..self.caller(self.recorder(state), world, ROLE, writer, ledger)
         };
         let written = self.revise(&caller, record, dreamer, state, seed.named(ROLE)).await;
         caller.agent.close().await;

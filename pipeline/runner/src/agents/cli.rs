@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use dreamlog_schemas::{Error, Result};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::presets::Report;
 use super::{Agent, Answer, Order, Outage, Preset, Price, Prompter, Reply, Request, blocks, price, reply};
@@ -34,6 +35,8 @@ pub struct CliAgent {
     pub prompter: Prompter,
     /// Where it runs.
     pub sandbox: Sandbox,
+    /// A permit for each of the sandbox's slots.
+    pub turns: Semaphore,
 }
 
 impl CliAgent {
@@ -109,6 +112,10 @@ impl Agent for CliAgent {
             prompt: self.prompter.write(request)?,
             most_usd: self.config.most_usd,
         })
+    }
+
+    async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        self.turns.acquire().await.ok()
     }
 
     async fn call(&self, request: &Request, order: &Order) -> Reply {

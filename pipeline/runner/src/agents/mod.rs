@@ -1,6 +1,7 @@
 //! What makes an attempt from an earlier one.
 
 mod blocks;
+mod chat;
 mod cli;
 mod llm;
 mod patch;
@@ -17,12 +18,16 @@ use async_trait::async_trait;
 use dreamlog_schemas::event::Usage;
 use dreamlog_schemas::{Error, Result, Seed};
 use serde::Serialize;
+use tokio::sync::SemaphorePermit;
 
+pub use self::chat::{Chat, LlmConfig, Model};
 pub use self::cli::{CliAgent, CliConfig};
-pub use self::llm::{LlmAgent, LlmConfig, Model};
+pub use self::llm::LlmAgent;
 pub use self::presets::Preset;
 pub use self::price::Price;
+pub(crate) use self::prompt::fenced;
 pub use self::prompt::{Edits, Prompt, PromptConfig, Prompter};
+pub(crate) use self::wire::Part;
 pub use self::wire::{Api, Endpoint};
 use crate::Program;
 
@@ -108,7 +113,7 @@ pub struct Outage {
 
 impl Outage {
     /// A refusal that costs nothing.
-    fn new(error: Error, tries: Option<u32>) -> Self {
+    pub(crate) fn new(error: Error, tries: Option<u32>) -> Self {
         Self { error, tries, wait: None, of_this_prompt: false, reached: true, maybe_billed: false }
     }
 }
@@ -135,6 +140,11 @@ pub trait Agent: Send + Sync {
 
     /// Prepares a call, so that it can be paid for in advance.
     fn order(&self, request: &Request) -> Result<Order>;
+
+    /// Waits until it can begin a call at once, so that a call's time is not that of its queue.
+    async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        None
+    }
 
     /// Makes exactly one call.
     async fn call(&self, request: &Request, order: &Order) -> Reply;

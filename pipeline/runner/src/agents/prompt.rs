@@ -40,7 +40,7 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.shared.len() + self.own.len()
     }
 }
@@ -192,7 +192,7 @@ impl Step {
 }
 
 /// `text` in a code block that nothing in it can close.
-fn fenced(text: &str, language: &str) -> String {
+pub(crate) fn fenced(text: &str, language: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
     let language = if language == "py" { "python" } else { language };

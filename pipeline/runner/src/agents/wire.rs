@@ -2,12 +2,12 @@
 
 use std::net::IpAddr;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use dreamlog_schemas::{Error, Result};
 use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Prompt;
 use super::price::Tokens;
 
 /// A chat protocol.
@@ -36,11 +36,17 @@ pub struct Endpoint {
     pub(super) api: Api,
 }
 
+/// A piece of the user's message.
+pub(crate) enum Part<'a> {
+    Text(String),
+    Image { media_type: &'static str, bytes: &'a [u8] },
+}
+
 /// What a server answered.
-pub(super) struct Completion {
+pub(crate) struct Completion {
     pub text: String,
     pub cut_short: bool,
-    pub tokens: Option<Tokens>,
+    pub(super) tokens: Option<Tokens>,
 }
 
 impl Endpoint {
@@ -92,12 +98,13 @@ impl Endpoint {
     pub(super) fn body(
         &self,
         model: &str,
-        prompt: &Prompt,
+        system: &str,
+        user: &[Part],
         max_tokens: u32,
         temperature: Option<f64>,
     ) -> Value {
-        let shared = Some(&prompt.shared).filter(|shared| !shared.is_empty());
-        let user = json!({ "role": "user", "content": prompt.own });
+        let shared = Some(system).filter(|shared| !shared.is_empty());
+        let user = json!({ "role": "user", "content": self.content(user) });
         let mut body = json!({ "model": model });
         // OpenAI's reasoning models refuse `max_tokens` and a temperature. Many other servers know only `max_tokens`.
         let reasons = ["o1", "o3", "o4", "gpt-5"].iter().any(|start| model.starts_with(start));
@@ -115,6 +122,26 @@ impl Endpoint {
                 json!([{ "type": "text", "text": shared, "cache_control": { "type": "ephemeral" } }]);
         }
         body
+    }
+
+    /// Plain text where that is all, since some servers take nothing else.
+    fn content(&self, parts: &[Part]) -> Value {
+        let text = |part: &Part| if let Part::Text(text) = part { Some(text.clone()) } else { None };
+        if let Some(texts) = parts.iter().map(text).collect::<Option<Vec<_>>>() {
+            return texts.join("\n").into();
+        }
+        let block = |part: &Part| match (part, self.api) {
+            (Part::Text(text), _) => json!({ "type": "text", "text": text }),
+            (Part::Image { media_type, bytes }, Api::OpenAi) => {
+                let url = format!("data:{media_type};base64,{}", BASE64_STANDARD.encode(bytes));
+                json!({ "type": "image_url", "image_url": { "url": url } })
+            }
+            (Part::Image { media_type, bytes }, Api::Anthropic) => {
+                let data = BASE64_STANDARD.encode(bytes);
+                json!({ "type": "image", "source": { "type": "base64", "media_type": media_type, "data": data } })
+            }
+        };
+        parts.iter().map(block).collect()
     }
 
     /// None if `body` is not an answer of this protocol.

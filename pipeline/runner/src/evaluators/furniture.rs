@@ -19,7 +19,7 @@ enum Kind {
 
 /// Paths within the task's folder, parents first.
 #[derive(Default)]
-pub(super) struct Furniture {
+pub(crate) struct Furniture {
     folder: PathBuf,
     pieces: Vec<(PathBuf, Kind)>,
 }

@@ -10,6 +10,7 @@ use dreamlog_schemas::event::Details;
 use dreamlog_schemas::{Outcome, Result};
 
 pub use self::command::{CommandEvaluator, Protocol, Recipe};
+pub(crate) use self::furniture::Furniture;
 pub use self::harness::{Harness, Needs};
 pub(crate) use self::report::last_object;
 use crate::Program;

@@ -17,6 +17,7 @@ pub(super) fn failure(
 ) -> Option<(&'static str, String)> {
     let limits = profile.limits;
     let clock = if section == "sandbox" { "task" } else { section };
+    let own = rights_of(section);
     let (class, cause) = match finished.ending {
         Ending::Exited(0) => return None,
         Ending::Exited(code) => ("crash", format!("it exited with code {code}")),
@@ -29,7 +30,7 @@ pub(super) fn failure(
             ("timeout", format!("it was stopped after {} s ({clock}.timeout)", limits.seconds))
         }
         Ending::Memory => {
-            ("memory", format!("it was stopped at {} MB of memory (sandbox.memory_mb)", limits.memory >> 20))
+            ("memory", format!("it was stopped at {} MB of memory ({own}.memory_mb)", limits.memory >> 20))
         }
         Ending::Processes => {
             ("processes", format!("it was stopped at {} processes (sandbox.processes)", limits.processes))
@@ -42,12 +43,18 @@ pub(super) fn failure(
     ))
 }
 
+/// The section that sets the network and the memory of the jobs of `section`.
+fn rights_of(section: &str) -> &str {
+    if section == "agent" { "sandbox" } else { section }
+}
+
 pub(super) fn explained(error: String, profile: &Profile, section: &str) -> String {
+    let own = rights_of(section);
     let shows = |signs: &[&str]| profile.confined && signs.iter().any(|sign| error.contains(sign));
     if shows(&NETWORK_SIGNS) && !profile.network {
-        format!("{error}\n(The sandbox has no network: sandbox.network = true allows it.)")
+        format!("{error}\n(The sandbox has no network: {own}.network = true allows it.)")
     } else if shows(&CUDA_SIGNS) && !profile.gpu {
-        format!("{error}\n(CUDA cannot start in the sandbox as it is: sandbox.gpu = true lets it.)")
+        format!("{error}\n(CUDA cannot start in the sandbox as it is: {section}.gpu = true lets it.)")
     } else if error.contains("File too large") {
         format!(
             "{error}\n(A file may have {} MB: sandbox.file_mb allows more.)",

@@ -48,6 +48,8 @@ pub struct Sandbox {
     /// A permit for each slot that has been given back, with its warden unless that was lost.
     returned: Semaphore,
     started: AtomicBool,
+    /// How long a job waits for a busy warden before it starts another.
+    patience: Duration,
 }
 
 struct Warden {
@@ -81,7 +83,14 @@ impl Sandbox {
             idle: Mutex::default(),
             returned: Semaphore::new(0),
             started: false.into(),
+            patience: WAIT_FOR_A_WARDEN,
         })
+    }
+
+    /// For jobs that share no interpreter, so that waiting for a busy warden would save nothing.
+    #[must_use]
+    pub fn eager(self) -> Self {
+        Self { patience: Duration::ZERO, ..self }
     }
 
     /// Waits for a free slot.
@@ -89,7 +98,7 @@ impl Sandbox {
         let permit = self.free.acquire().await.map_err(broken)?;
         // Starting a warden and its interpreter costs more than a short job, so a busy one gets a moment to finish.
         let patience =
-            if self.started.swap(true, Ordering::Relaxed) { WAIT_FOR_A_WARDEN } else { Duration::ZERO };
+            if self.started.swap(true, Ordering::Relaxed) { self.patience } else { Duration::ZERO };
         let idle = tokio::time::timeout(patience, self.returned.acquire()).await.ok().and_then(|returned| {
             returned.ok()?.forget();
             self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop()
@@ -153,6 +162,30 @@ impl Warden {
             return Err(std::io::Error::other("its warden was killed"));
         }
         serde_json::from_str::<Result<T, String>>(&report)?.map_err(std::io::Error::other)
+    }
+}
+
+/// A temporary folder that is removed even if this process is killed, because a warden holds it.
+pub struct Scratch(Warden);
+
+impl Scratch {
+    /// An empty one.
+    pub async fn new() -> Result<Self> {
+        let profile = Profile {
+            confined: false,
+            access: Access::default(),
+            network: false,
+            gpu: false,
+            env: Default::default(),
+            scripts: Default::default(),
+            limits: Limits { seconds: 0.0, memory: 0, processes: 0, output: 0, file_size: 0 },
+        };
+        Warden::start(&profile).await.map(Self).map_err(broken)
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> PathBuf {
+        self.0.scratch.join(protocol::WORK)
     }
 }
 

@@ -37,6 +37,9 @@ const PASSED_ON: [&str; 20] = [
 const PARTS: [&str; 8] =
     ["bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "ssl", "x86_64-conda-linux-gnu"];
 
+/// A command whose name starts so is looked for beside this program first.
+const OUR_COMMANDS: &str = "dreamlog-";
+
 /// What Python says of itself.
 #[derive(Debug, Clone, Deserialize)]
 struct Python {
@@ -77,6 +80,15 @@ impl Toolchain {
             true => Some(folder.join(word)).filter(|file| file.is_file()),
             false => path.iter().map(|folder| folder.join(word)).find(|file| file.is_file()),
         };
+
+        if let Some(word) = words.first().filter(|word| word.starts_with(OUR_COMMANDS)) {
+            let beside = std::env::current_exe().ok().and_then(|own| Some(own.parent()?.to_owned()));
+            path.splice(..0, beside.filter(|folder| folder.join(word).is_file()));
+            if locate(word, &path).is_none() {
+                return Err(Error::failed(format!("{word} is neither beside dreamlog nor on the PATH"))
+                    .hint("`cargo install --locked --path jobs` installs it, and `cargo build --release` builds it"));
+            }
+        }
 
         // A script may start Python though the command does not name it.
         let named = words.iter().position(|word| is_python(word));
