@@ -2,6 +2,7 @@
 //! in that column and the others in `attrs`, so a field's name is part of the format.
 
 mod dreaming;
+mod exploring;
 mod job;
 mod learning;
 
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::dreaming::*;
+pub use self::exploring::*;
 pub use self::job::*;
 pub use self::learning::*;
 use crate::{Digest, Limits, Seed};

@@ -1,0 +1,191 @@
+//! Tries the results that are due, and follows up on each verdict.
+
+use std::collections::HashSet;
+
+use dreamlog_schemas::event::{Access, Check, Finding, Merit, Validity};
+
+use crate::confidence::{Judgement, Verdict, judge};
+use crate::{Explorer, Fact, Lab, Portfolio, Stop};
+
+/// What a task's entry in the repertoire earns, and what it earns more as the first of its family.
+const CREDITS: (f64, f64) = (1.0, 0.5);
+
+/// A score has moved if it is this many standard errors from the last.
+const MOVED: f64 = 4.0;
+
+/// A crash loses no more of a trial than this many seconds, and the evaluation in progress.
+const UNRECORDED_SECONDS: f64 = 2.0;
+
+impl Portfolio {
+    /// The results of reachable tasks that have a time for their next check, each with it.
+    fn timetable(&self) -> impl Iterator<Item = (f64, &Finding)> {
+        let findings = self.scheduled.iter().map(|result| self.case(*result));
+        let wanted = findings.filter(|case| self.rules.temporal || !case.waits).map(|case| &case.finding);
+        wanted
+            .filter(|finding| self.entries[self.owner(finding.result)].access == Access::Reachable)
+            .filter_map(|finding| Some((finding.due?, finding)))
+    }
+
+    /// When the next outcome that is awaited should be asked for.
+    pub fn next_outcome(&self) -> Option<f64> {
+        let awaited = self.timetable().filter(|(_, finding)| self.case(finding.result).waits);
+        awaited.map(|(due, _)| due).reduce(f64::min)
+    }
+
+    /// Whether the time that `finding` has is only that of the schedule.
+    fn is_routine(&self, finding: &Finding) -> bool {
+        finding.due > Some(finding.since) && !self.case(finding.result).waits
+    }
+}
+
+impl Explorer {
+    /// Tries each result that is due once, but no more than `rechecks` of those that are only old.
+    pub(crate) async fn validate(&mut self, lab: &mut impl Lab, mut rechecks: usize) -> Result<(), Stop> {
+        let (mut tried, now) = (HashSet::new(), lab.now());
+        loop {
+            let portfolio = &self.portfolio;
+            let is_wanted = |(due, finding): &(f64, &Finding)| {
+                (*due <= now || *due <= finding.since)
+                    && !tried.contains(&finding.result)
+                    && (!portfolio.is_routine(finding) || (rechecks > 0 && portfolio.rules.temporal))
+            };
+            let next = portfolio.timetable().filter(is_wanted).min_by(|a, b| a.0.total_cmp(&b.0));
+            let Some((_, finding)) = next else { return Ok(()) };
+            let result = finding.result;
+            rechecks -= usize::from(portfolio.is_routine(finding));
+            tried.insert(result);
+            match self.try_out(lab, result).await {
+                Err(Stop::Aside(reason)) => self.shut(self.portfolio.owner(result), Access::Aside, reason),
+                tried => tried?,
+            }
+        }
+    }
+
+    /// Evaluates `result` until there is a verdict, or its evaluator says to wait.
+    async fn try_out(&mut self, lab: &mut impl Lab, result: u32) -> Result<(), Stop> {
+        let (place, mut recorded) = (self.portfolio.owner(result), lab.now());
+        while self.portfolio.case(result).finding.due.is_some() {
+            let case = self.portfolio.case(result);
+            let reading = lab.check(self.order(place), &case.finding).await?;
+            let (now, rules, finding) = (lab.now(), &self.portfolio.rules, case.finding.clone());
+            let is_overdue = !rules.temporal || (!finding.held && now - finding.since >= rules.patience);
+            self.emit(Fact::Check(Check {
+                result,
+                subject: finding.subject.clone(),
+                score: reading.outcome(),
+                error: reading.error.clone().filter(|_| reading.pending.is_none()),
+                due: reading.pending.map(|wait| self.after(now, wait)),
+                worth: reading.bounded_worth(),
+                opens: reading.opens.clone().filter(|opens| Some(opens) != case.opens.as_ref()),
+            }));
+            match reading.pending {
+                Some(_) if is_overdue && !finding.held => {
+                    self.reject(finding, "its outcome never arrived".into(), now);
+                    break;
+                }
+                Some(_) => break,
+                None if finding.score.is_none() => self.harvest_late(result, &reading, now),
+                None => {}
+            }
+            let (case, bar) = (self.portfolio.case(result), self.portfolio.entries[place].bar());
+            if let Some(judgement) = judge(&case.trial, case.finding.score, bar, &self.portfolio.rules) {
+                self.conclude(lab, result, judgement, now);
+                break;
+            }
+            if now - recorded > UNRECORDED_SECONDS {
+                self.record(lab).await?;
+                recorded = now;
+            }
+        }
+        Ok(self.record(lab).await?)
+    }
+
+    fn conclude(&mut self, lab: &impl Lab, result: u32, judgement: Judgement, now: f64) {
+        let Judgement { verdict, mean, standard_error, evidence } = judgement;
+        let (case, place) = (self.portfolio.case(result), self.portfolio.owner(result));
+        let (old, entry) = (&case.finding, &self.portfolio.entries[place]);
+        let gap = mean.zip(old.score).map_or(0.0, |(new, old)| (new - old).abs());
+        let has_moved = gap > MOVED * libm::hypot(standard_error, old.standard_error);
+        let new = Finding {
+            score: mean.or(old.score),
+            standard_error,
+            evaluations: case.trial.len() as u32,
+            reason: evidence.clone(),
+            since: now,
+            due: Some((now + self.portfolio.rules.recheck).max(now.next_up())),
+            ..old.clone()
+        };
+        let rival = entry.held.map(|held| self.portfolio.case(held).finding.clone());
+        match (verdict, rival) {
+            (Verdict::FallsShort, _) => self.reject(new, format!("it falls short: {evidence}"), now),
+            (Verdict::TooClose, _) => {
+                self.emit(Fact::Finding(Finding { reason: format!("too close to call: {evidence}"), ..new }));
+            }
+            (Verdict::Reaches, _) if old.held => {
+                self.emit(Fact::Finding(match has_moved {
+                    true => Finding {
+                        status: Validity::Revised,
+                        reason: format!("its score has moved: {evidence}"),
+                        ..new
+                    },
+                    false => new,
+                }));
+                self.follow_up(lab, result);
+            }
+            (Verdict::Reaches, Some(rival)) if rival.score >= new.score => {
+                let reason = format!("it is no better than result {}: {evidence}", rival.result);
+                self.emit(Fact::Finding(Finding { status: Validity::Validated, due: None, reason, ..new }));
+            }
+            (Verdict::Reaches, rival) => self.admit(lab, new, rival),
+        }
+    }
+
+    /// Makes `new` its task's entry in the repertoire, in the place of `rival`.
+    fn admit(&mut self, lab: &impl Lab, new: Finding, rival: Option<Finding>) {
+        let (result, step, since) = (new.result, new.step, new.since);
+        let (case, place) = (self.portfolio.case(result), self.portfolio.owner(result));
+        let is_novel = self.portfolio.is_novel(&self.portfolio.entries[place]);
+        let merit = case.worth.unwrap_or(1.0) * (CREDITS.0 + CREDITS.1 * f64::from(is_novel));
+        let is_news = rival.is_none() && case.credit == 0.0;
+        if let Some(rival) = rival {
+            let (status, reason) = (Validity::Revised, format!("result {result} is better"));
+            self.emit(Fact::Finding(Finding { status, held: false, reason, since, due: None, ..rival }));
+            // Their evaluators get another file now.
+            for dependant in self.portfolio.dependants(place) {
+                if let Some(held) = self.portfolio.entries[dependant].held {
+                    self.hasten(held, "a result that it requires was replaced");
+                }
+            }
+        }
+        self.emit(Fact::Finding(Finding { status: Validity::Validated, held: true, ..new }));
+        if is_news {
+            self.credit(step, Merit::Validated, Some(result), merit);
+        }
+        self.follow_up(lab, result);
+    }
+
+    /// Invalidates a result. If it was its task's entry, the best of those that it had displaced is tried again.
+    fn reject(&mut self, finding: Finding, reason: String, now: f64) {
+        let Finding { result, step, held: was_held, .. } = finding;
+        let (status, place) = (Validity::Invalidated, self.portfolio.owner(result));
+        self.emit(Fact::Finding(Finding { status, held: false, reason, since: now, due: None, ..finding }));
+        self.credit(step, Merit::Invalidated, Some(result), -self.portfolio.case(result).credit);
+        let entry = &self.portfolio.entries[place];
+        let earlier = entry.results.iter().map(|result| &self.portfolio.case(*result).finding);
+        let reserve = earlier
+            .filter(|earlier| matches!(earlier.status, Validity::Validated | Validity::Revised))
+            .reduce(|best, next| if next.score > best.score { next } else { best });
+        if let Some(reserve) = reserve.filter(|_| entry.held.is_none()).cloned() {
+            self.doubt(reserve, format!("result {result} was invalidated, so this one is tried again"), now);
+        }
+        if was_held {
+            self.withdraw_support(place, now);
+        }
+    }
+
+    /// Makes a result tentative again, until a trial as soon as its task is within reach.
+    pub(crate) fn doubt(&mut self, finding: Finding, reason: String, now: f64) {
+        let (status, since, due) = (Validity::Tentative, now, Some(now));
+        self.emit(Fact::Finding(Finding { status, held: false, reason, since, due, ..finding }));
+    }
+}
