@@ -51,6 +51,10 @@ impl Common {
 
     /// The task that `--task` names; without it, this folder's, or else the only one in `log`.
     pub async fn task(&self, log: Option<&Log>) -> Result<Task> {
+        shipped::completed(self.task_as_written(log).await?)
+    }
+
+    async fn task_as_written(&self, log: Option<&Log>) -> Result<Task> {
         let name = match &self.task {
             Some(name) => name.clone(),
             None if Task::is_in(Path::new(".")) => ".".into(),

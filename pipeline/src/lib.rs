@@ -10,7 +10,6 @@ pub mod cluster;
 pub mod compare;
 mod dreaming;
 mod executor;
-use dreamlog_statistics as statistics;
 #[cfg(feature = "polars")]
 mod frames;
 pub mod import;

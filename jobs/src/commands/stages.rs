@@ -55,7 +55,7 @@ pub async fn learn(common: &Common, seed: Option<u64>, distil: bool) -> Result<(
 /// `dream` or `select`.
 pub async fn one(common: &Common, stage: Stage, seed: Option<u64>, policy: &GivenPolicy) -> Result<()> {
     let log = common.log().await?;
-    let task = shipped::completed(common.task(Some(&log)).await?)?;
+    let task = common.task(Some(&log)).await?;
     let driver = driver(common, Some(log), task, seed, policy).await?;
     driver.claim_for(stage).await?;
     if stage == Stage::Select {
@@ -95,7 +95,7 @@ async fn online(
     key: Option<String>,
 ) -> Result<(Driver, Setup)> {
     let log = common.log_if_any().await?;
-    let task = shipped::completed(common.task(log.as_deref()).await?)?;
+    let task = common.task(log.as_deref()).await?;
     task.notes.iter().for_each(|text| note(text));
     let setup = Setup::new(&task, shipped::behind(&task)?, common.threads())?;
     if setup.lacks_a_description() {
