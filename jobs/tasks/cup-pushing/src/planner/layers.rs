@@ -145,3 +145,40 @@ impl CustomOp2 for Modulate {
         Ok((like(passed, features)?, like(of_controls, controls)?))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use candle_core::{Device, Var};
+    use rand::Rng;
+
+    use super::*;
+    use crate::random::stream;
+
+    #[test]
+    fn both_layers_agree_with_candles_own_operations_and_their_gradients() -> Result<()> {
+        let random = &mut stream(0, "layers");
+        let mut draw = |rows, width| {
+            let numbers: Vec<f32> = (0..rows * width).map(|_| random.random_range(-1.0..1.0)).collect();
+            Var::from_vec(numbers, (rows, width), &Device::Cpu)
+        };
+        let (features, controls) = (draw(2 * SIDE, 3)?, draw(2, 24)?);
+        let fused = features.apply_op1(Surroundings)?.apply_op2(&controls, Modulate)?;
+
+        let frames = features.reshape((2, SIDE, 3))?;
+        let (padded, peaks) = (frames.pad_with_zeros(1, 1, 1)?, frames.max_keepdim(1)?.repeat((1, SIDE, 1))?);
+        let around =
+            Tensor::cat(&[padded.narrow(1, 0, SIDE)?, frames, padded.narrow(1, 2, SIDE)?, peaks], 2)?;
+        let halves = controls.unsqueeze(1)?.chunk(2, 2)?;
+        let plain = around.broadcast_mul(&(&halves[0] + 1.0)?)?.broadcast_add(&halves[1])?.relu()?;
+
+        let results = |output: Tensor| -> Result<Vec<f32>> {
+            let gradients = output.sin()?.sum_all()?.backward()?;
+            let of = |variable: &Var| numbers(gradients.get(variable).unwrap());
+            Ok([numbers(&output)?, of(&features)?, of(&controls)?].concat())
+        };
+        for (fused, plain) in results(fused)?.into_iter().zip(results(plain)?) {
+            assert!((fused - plain).abs() < 1e-4, "{fused} against {plain}");
+        }
+        Ok(())
+    }
+}
