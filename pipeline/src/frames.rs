@@ -17,7 +17,7 @@ fn unfit(cause: impl std::fmt::Display) -> Error {
 impl Log {
     /// The answer to `sql`.
     pub async fn frame(&self, sql: &str) -> Result<DataFrame> {
-        let mut batches = self.catalog().stream(sql, &[]).await?;
+        let mut batches = self.catalog().stream_with(sql, &[]).await?;
         let mut writer =
             StreamWriter::try_new(Vec::new(), &without_marks(&batches.schema())).map_err(unfit)?;
         while let Some(batch) = batches.try_next().await.map_err(query_error)? {

@@ -2,6 +2,10 @@
 
 use std::process::Command;
 
+use datafusion::execution::SessionStateBuilder;
+use datafusion::prelude::{CsvReadOptions, SessionContext};
+use datafusion_distributed::{DistributedExt, SessionStateBuilderExt, WorkerResolver};
+
 use super::Worker;
 use crate::support::{Output, Project, trees};
 
@@ -84,5 +88,34 @@ fn another_build_or_another_store_is_refused() {
         let output = Output::of(&mut replay(&project, &format!("{},{}", worker.url, other.url)));
         output.fails(1, &[&format!("the worker at {} serves another store", other.url), "--store"]);
     }
-    assert!(worker.build.starts_with(env!("CARGO_PKG_VERSION")));
+    let refusal = plan_of_a_stranger(&project, &worker.url, "0.0.1");
+    assert!(refusal.contains("state required") && refusal.contains(&worker.build), "{refusal}");
+}
+
+#[test]
+fn a_worker_runs_no_plan_that_names_a_file() {
+    let project = small();
+    let worker = Worker::on(&project);
+    let refusal = plan_of_a_stranger(&project, &worker.url, &worker.build);
+    assert!(refusal.contains("runs only dreamlog's own tasks"), "{refusal}");
+}
+
+/// The error that stock datafusion-distributed gets when it asks the worker at `url` to read some files.
+fn plan_of_a_stranger(project: &Project, url: &str, build: &str) -> String {
+    struct Twice(url::Url);
+    impl WorkerResolver for Twice {
+        fn get_urls(&self) -> datafusion::common::Result<Vec<url::Url>> {
+            Ok(vec![self.0.clone(); 2])
+        }
+    }
+    (0..4).for_each(|file| project.write(&format!("files/{file}.csv"), "word\nprivate\n"));
+    let headers = [("dreamlog-build".parse().unwrap(), build.parse().unwrap())].into_iter().collect();
+    let builder = SessionStateBuilder::new().with_default_features().with_distributed_planner();
+    let builder = builder.with_distributed_worker_resolver(Twice(url.parse().unwrap()));
+    let builder = builder.with_distributed_file_scan_config_bytes_per_partition(1).unwrap();
+    let context =
+        SessionContext::from(builder.with_distributed_passthrough_headers(headers).unwrap().build());
+    let folder = project.path("files/").display().to_string();
+    let read = async { context.read_csv(folder, CsvReadOptions::new()).await?.collect().await };
+    tokio::runtime::Runtime::new().unwrap().block_on(read).unwrap_err().to_string()
 }
