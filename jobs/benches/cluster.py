@@ -24,7 +24,7 @@ from pathlib import Path
 
 CORES = sorted(os.sched_getaffinity(0))[:2]
 TRIES = 3
-DREAM = ["dream", "--task", "circle-packing", "--set", "dream.candidates=6000"]
+DREAM = ["dream", "--task", "circle-packing", "--set", "dream.candidates=9000"]
 IMPORTS, WORLDS, NODES = 8, 25, 10_000
 GRID = ["--param", "width=1..64", "--param", "keep=0.2,0.3,0.4,0.5,0.6", "--budget", "400", "--beyond", "borrow"]
 QUERIES = {
@@ -48,13 +48,13 @@ def dreamlog(store: object, *args: str) -> tuple[float, float, bytes]:
 
 
 @contextlib.contextmanager
-def workers(store: object, count: int) -> Iterator[dict[str, int]]:
+def workers(store: object, count: int, threads: int = 1) -> Iterator[dict[str, int]]:
     """The URL and process id of each."""
     with contextlib.ExitStack() as stack:
         found = {}
         for core in CORES[:count]:
             command = ["taskset", "-c", str(core), "dreamlog", "worker", "--store", str(store)]
-            command += ["--listen", "127.0.0.1:0", "--log-format", "json"]
+            command += ["--listen", "127.0.0.1:0", "--log-format", "json", "--threads", str(threads)]
             worker = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE))
             stack.callback(worker.terminate)
             assert worker.stderr
@@ -170,15 +170,18 @@ def count_on(folder: Path, port: int) -> None:
     user = f"{os.environ['AWS_ACCESS_KEY_ID']}:{os.environ['AWS_SECRET_ACCESS_KEY']}"
     upload = ["curl", "-sf", "--retry", "30", "--retry-all-errors", "--aws-sigv4", "aws:amz:us-east-1:s3", "-u", user]
     upload += ["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
-    for file in [*folder.glob("lap/*/*"), *folder.glob("history/*/*.parquet")]:
-        subprocess.run([*upload, "-T", str(file), f"{direct}/bench/{file.relative_to(folder)}"], check=True)
+    dreams = {"dream": DREAM, "dream-as-on-100-cores": DREAM}
+    for name, source in [*((name, "lap") for name in dreams), ("history", "history")]:
+        for file in folder.glob(f"{source}/*/*"):
+            url = f"{direct}/bench/{name}/{file.relative_to(folder / source)}"
+            subprocess.run([*upload, "-T", str(file), url], check=True)
     sizes = [file.stat().st_size for file in folder.glob("history/segments/*")]
     print(f"{IMPORTS * WORLDS * NODES:,} nodes, in {len(sizes)} segments of {sum(sizes) / 1e6:.1f} MB")
-    for name, query in {"dream": DREAM, **QUERIES}.items():
-        location = "s3://bench/" + ("lap" if name == "dream" else "history")
+    for name, query in {**dreams, **QUERIES}.items():
+        location = "s3://bench/" + (name if name in dreams else "history")
         shutil.rmtree(os.environ["DREAMLOG_CACHE"], ignore_errors=True)
         os.environ["AWS_ENDPOINT_URL"] = store.url
-        with workers(location, 1) as found:
+        with workers(location, 1, 100 if name == "dream-as-on-100-cores" else 1) as found:
             os.environ["AWS_ENDPOINT_URL"] = direct
             ((url, process),) = found.items()
             wire, _ = Meter(int(url.rsplit(":", 1)[1])), store.take()
