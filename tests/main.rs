@@ -15,6 +15,7 @@ mod import;
 mod laps;
 mod learning;
 mod log;
+mod operators;
 mod replay;
 mod report;
 mod simulators;

@@ -24,6 +24,7 @@ use dreamlog_queries::query_error;
 pub use dreamlog_runner::agents::{Answer, Order, Reply, Request};
 pub use dreamlog_runner::{Agent, Evaluation, Evaluator, Program, async_trait};
 use dreamlog_schemas::Digest;
+pub use dreamlog_schemas::event::Operator;
 pub use dreamlog_schemas::{Error, Outcome, Result, Seed};
 use futures::TryStreamExt;
 
@@ -87,8 +88,15 @@ impl Store {
         fingerprint.parts =
             [("the seed".into(), self.0.put_program(&seed).await?), ("the evaluator".into(), scoring)].into();
         fingerprint.decisive = fingerprint.parts.keys().cloned().collect();
-        let mut problem =
-            Problem { seed, minimize, agent, evaluator, kit: None, fingerprint: fingerprint.into() };
+        let mut problem = Problem {
+            seed,
+            minimize,
+            agent,
+            evaluator,
+            kit: None,
+            known: [].into(),
+            fingerprint: fingerprint.into(),
+        };
         let options = RunOptions { seed: search.run_seed, ..RunOptions::default() };
         let driver = Driver { log: self.0.clone(), task, options, progress: Arc::new(|_| {}) };
         let ending = driver.run(&mut problem, Until::Laps(laps)).await;

@@ -13,6 +13,10 @@
 -- origin_world: For a root that is an earlier best, that node's world.
 -- origin_node: For such a root, that node's number.
 -- model: The revision that made it, or who was called if the task does not learn.
+-- operator: The [operator](operators.md) that made it. NULL for a root or an import.
+-- second_task: For `combine` and `transfer`, the task of its second parent.
+-- second_world: That parent's world.
+-- second_node: That parent's number.
 SELECT task, world, node, parent, depth, round, status, score, fail_class,
     json_get_str(attrs, 'error') AS error,
     json_get_str(attrs, 'feedback') AS feedback,
@@ -24,6 +28,10 @@ SELECT task, world, node, parent, depth, round, status, score, fail_class,
     "commit", time, seq,
     json_get_str(attrs, 'origin', 0) AS origin_world,
     json_get_int(attrs, 'origin', 1) AS origin_node,
-    model
+    model,
+    CASE WHEN node > 0 AND lap IS NOT NULL THEN coalesce(arrow_cast(json_get_str(attrs, 'operator'), 'Utf8'), 'vary') END AS operator,
+    CASE WHEN json_contains(attrs, 'second') THEN coalesce(arrow_cast(json_get_str(attrs, 'second', 'task'), 'Utf8'), task) END AS second_task,
+    json_get_str(attrs, 'second', 'world') AS second_world,
+    json_get_int(attrs, 'second', 'node') AS second_node
 FROM events
 WHERE kind = 'node'

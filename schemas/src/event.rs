@@ -5,6 +5,7 @@ mod dreaming;
 mod exploring;
 mod job;
 mod learning;
+mod thinking;
 
 use std::collections::BTreeMap;
 
@@ -15,6 +16,7 @@ pub use self::dreaming::*;
 pub use self::exploring::*;
 pub use self::job::*;
 pub use self::learning::*;
+pub use self::thinking::*;
 use crate::{Digest, Limits, Seed};
 
 /// One fact about a task.
@@ -145,6 +147,8 @@ pub struct Lap {
     /// What its policy is told of the earlier laps.
     #[serde(flatten)]
     pub standing: Standing,
+    /// Set if it uses other operators than `vary`.
+    pub thinking: Option<Thinking>,
 }
 
 /// The policy decided on an attempt. Committed before the agent is called.
@@ -160,6 +164,9 @@ pub struct Pick {
     pub parent: u32,
     /// The agent's seed.
     pub seed: Seed,
+    /// How the attempt is to be made.
+    #[serde(flatten)]
+    pub making: Making,
 }
 
 /// A paid call is about to be made. The next [`Call`] of the same node says how it ended.
@@ -322,6 +329,9 @@ pub struct Node {
     pub blob: Option<Digest>,
     /// The revision that made it, or the model that was called if the task does not learn.
     pub model: Option<String>,
+    /// How it was made.
+    #[serde(flatten)]
+    pub making: Making,
     /// What the agent said of it.
     pub note: Option<String>,
     /// What its calls cost.

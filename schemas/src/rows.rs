@@ -153,6 +153,7 @@ mod tests {
             run_seed: Seed(0),
             seed: Seed(u64::MAX),
             standing: Default::default(),
+            thinking: None,
         };
         let events = [
             Body::Lap(lap),

@@ -11,14 +11,16 @@ mod program;
 pub mod sandbox;
 mod secrets;
 mod text;
+mod thinking;
 mod tool;
 
 pub use async_trait::async_trait;
 
-pub use crate::agents::Agent;
+pub use crate::agents::{Agent, Known};
 pub use crate::command_line::CommandLine;
 pub use crate::evaluators::{Evaluation, Evaluator};
 pub use crate::program::{File, Program};
 pub use crate::secrets::Secrets;
 pub use crate::text::abridged;
+pub use crate::thinking::Thinker;
 pub use crate::tool::{Printed, Tool, ToolConfig};

@@ -10,7 +10,7 @@ use dreamlog_schemas::{Body, Error, Event, Result, rows};
 use super::report::{Check, Report, counted};
 use crate::Store;
 use crate::log::commit::Commit;
-use crate::stages::{begin_episode, numbered};
+use crate::stages::Rounds;
 
 /// What the log holds of one lap's world. Each part comes with its commit.
 struct World {
@@ -154,30 +154,33 @@ impl World {
     fn replay(&self, policy: Candidate, end: Option<u64>) -> Result<(), Finding> {
         let (begun, lap) = &self.lap;
         let (_, root) = self.nodes.get(&0).ok_or_else(|| (*begun, "there is no root".to_owned()))?;
-        let (mut episode, mut made) = (begin_episode(policy, lap, root), 1);
+        let (mut episode, mut made) = (Rounds::begin(policy, lap, root), 1);
         let mut rounds = self.picks.chunk_by(|a, b| a.1.round == b.1.round).peekable();
         while let Some(round) = rounds.next() {
-            let (commit, number) = (round[0].0, episode.rounds() + 1);
-            let parents = episode
+            let (commit, number) = (round[0].0, episode.ended() + 1);
+            let picks = episode
                 .decide()
                 .map_err(|cause| (commit, format!("the policy fails in round {number}: {cause}")))?;
             let logged: Vec<_> = round.iter().map(|(_, pick)| pick.parent).collect();
+            let parents: Vec<_> = picks.iter().map(|pick| pick.parent).collect();
             if logged != parents {
                 return Err((
                     commit,
                     format!("round {number} extends the nodes {logged:?}, but the policy picks {parents:?}"),
                 ));
-            } else if !numbered(&parents, &episode, lap).iter().eq(round.iter().map(|(_, pick)| pick)) {
+            } else if !picks.iter().eq(round.iter().map(|(_, pick)| pick)) {
                 return Err((
                     commit,
-                    format!("round {number} has other numbers or seeds than its lap gives"),
+                    format!("round {number} has other numbers, seeds or operators than its lap gives"),
                 ));
             }
             let mut attempts = Vec::new();
             for (pick, (commit, node)) in
                 round.iter().filter_map(|(_, pick)| Some((pick, self.nodes.get(&pick.node)?)))
             {
-                if (node.parent, node.round) != (Some(pick.parent), Some(pick.round)) {
+                if (node.parent, node.round, &node.making)
+                    != (Some(pick.parent), Some(pick.round), &pick.making)
+                {
                     return Err((*commit, format!("node {} is not the attempt that was picked", node.node)));
                 }
                 attempts.push(node);
@@ -197,7 +200,7 @@ impl World {
         // A policy that fails ends its world too.
         match end.filter(|_| episode.decide().is_ok_and(|parents| !parents.is_empty())) {
             Some(end) => {
-                Err((end, format!("the world ends after round {}, but the policy goes on", episode.rounds())))
+                Err((end, format!("the world ends after round {}, but the policy goes on", episode.ended())))
             }
             None => Ok(()),
         }

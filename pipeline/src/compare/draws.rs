@@ -9,7 +9,7 @@ use dreamlog_queries::{Candidate, LiveEpisode};
 use dreamlog_runner::Program;
 use dreamlog_runner::agents::{Answer, Request};
 use dreamlog_schemas::event::{Node, Standing};
-use dreamlog_schemas::{Limits, Outcome, Result, Seed};
+use dreamlog_schemas::{Error, Limits, Outcome, Result, Seed};
 use futures::{StreamExt, TryStreamExt};
 use indexmap::IndexMap;
 
@@ -31,6 +31,10 @@ impl Draws {
     /// For each policy, its trace in each draw.
     pub async fn deploy(self, comparison: &Comparison, limits: Limits) -> Result<Vec<Arc<[Trace]>>> {
         let policies: Arc<[_]> = self.0.into_values().collect();
+        if policies.iter().any(|(policy, _)| policy.names_operators()) {
+            return Err(Error::usage("a policy that names operators cannot be deployed on draws")
+                .hint("add --draws 0"));
+        }
         let start = |draw| {
             let (problem, policies, interrupt) =
                 (comparison.problem.clone(), policies.clone(), comparison.interrupt.clone());
@@ -92,8 +96,7 @@ impl World {
             return Ok(*child);
         }
         let (agent, seed) = (&self.problem.agent, seed.at(index as u64));
-        let request =
-            Request { node: 0, seed, parent: program.clone(), branch: Vec::new(), earlier: [].into() };
+        let request = Request { seed, parent: program.clone(), ..Request::default() };
         let child = match agent.call(&request, &agent.order(&request)?).await.answer {
             Answer::Program(program) => self.add(seed, program, None).await?,
             Answer::Unusable(class, error) => {

@@ -69,7 +69,8 @@ pub struct Comparison {
 impl Comparison {
     /// Whether the policies of `task` can be deployed again: at no cost, and with laps that do not depend on each other.
     pub fn can_redeploy(task: &Task, problem: &Problem) -> bool {
-        problem.agent.is_free() && task.settings.start != Some(Start::Best)
+        let only_varies = task.settings.operators.is_none() && task.settings.agent.space.is_none();
+        problem.agent.is_free() && only_varies && task.settings.start != Some(Start::Best)
     }
 
     /// Whether a run of `task` pays for calls, which must then be on a ledger that lasts.
@@ -82,7 +83,7 @@ impl Comparison {
         let limits = self.task.settings.limits.over(Limits::default())?;
         if self.draws > 0 && !Self::can_redeploy(&self.task, &self.problem) {
             return Err(Error::usage(
-                "only laps that are free and start from the seed can be deployed again",
+                "only laps that are free, use no operators and start from the seed can be deployed again",
             )
             .hint("leave out --draws"));
         }

@@ -80,6 +80,7 @@ impl Graft {
             seconds,
             name,
             model: None,
+            making: Default::default(),
             round: None,
             origin: None,
         }

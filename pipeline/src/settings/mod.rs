@@ -4,6 +4,7 @@ mod dream;
 mod executor;
 mod given;
 mod learn;
+mod operators;
 mod store;
 
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ pub(crate) use self::dream::{DreamSettings, WriterKind};
 pub(crate) use self::executor::{ExecutorSettings, LauncherSettings};
 pub(crate) use self::given::{Given, Written};
 pub(crate) use self::learn::{JudgeSettings, LearnSettings, Rights};
+pub(crate) use self::operators::{Duplicates, Operators};
 
 const WEEK: f64 = 604_800.0;
 
@@ -71,6 +73,8 @@ pub struct Settings {
     /// `deploy.fixed`: whether the policy is never changed.
     pub fixed: bool,
     pub(crate) start: Option<Start>,
+    pub(crate) operators: Option<Operators>,
+    pub(crate) duplicates: Option<Duplicates>,
     pub(crate) dream: DreamSettings,
     pub(crate) learn: LearnSettings,
     pub(crate) judge: JudgeSettings,
@@ -111,6 +115,7 @@ pub(crate) struct AgentSettings {
     pub patience: f64,
     pub edits: Edits,
     pub prompt: Option<PathBuf>,
+    pub space: Option<PathBuf>,
     pub prompt_bytes: u32,
     pub price: Option<Price>,
     pub command: Option<CommandLine>,
@@ -155,6 +160,10 @@ impl Settings {
     pub(crate) fn take(mut given: Given) -> Result<Self> {
         let executor = ExecutorSettings::take(&mut given)?;
         let task = TaskSettings::take(&mut given)?;
+        if given.has("agent.space") {
+            // From the seed again, most attempts would be duplicates.
+            given.add_default("deploy.start", "best", "agent.space");
+        }
         let settings = Self {
             executor,
             builtin: given.take("task.builtin")?,
@@ -168,6 +177,8 @@ impl Settings {
             policy: given.take("deploy.policy")?.or(task.rollouts.then(|| "best_of_n".into())),
             fixed: given.take("deploy.fixed")?.unwrap_or(task.rollouts),
             start: given.take("deploy.start")?.or(task.rollouts.then_some(Start::Seed)),
+            operators: Operators::take(&mut given)?,
+            duplicates: given.take("deploy.duplicates")?,
             dream: DreamSettings::take(&mut given)?,
             task,
             agent: AgentSettings::take(&mut given)?,
@@ -261,6 +272,7 @@ impl AgentSettings {
             patience: given.take_in("agent.patience", 0.0..=WEEK)?.unwrap_or(1_800.0),
             edits: given.take("agent.edits")?.unwrap_or(Edits::Diff),
             prompt: given.take("agent.prompt")?,
+            space: given.take("agent.space")?,
             prompt_bytes: given.take_in("agent.prompt_bytes", 1..=100_000_000)?.unwrap_or(100_000),
             price: price(given, ["agent.price.input", "agent.price.cached_input", "agent.price.output"])?,
             command: given.take("agent.command")?,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dreamlog_runner::agents::{
-    CliAgent, CliConfig, Edits, Endpoint, LlmAgent, LlmConfig, Model, Preset, PromptConfig, Prompter,
+    CliAgent, CliConfig, Edits, Endpoint, LlmAgent, LlmConfig, Model, Preset, PromptConfig, Prompter, Space,
 };
 use dreamlog_runner::sandbox::{Profile, Sandbox, TaskFiles, Toolchain};
 use dreamlog_runner::{Agent, CommandLine, Program};
@@ -51,6 +51,8 @@ const ROUTES: [&str; 12] = [
 
 pub(super) enum AgentPlan {
     BuiltIn(Arc<dyn Agent>),
+    /// With the text of `agent.space`.
+    Structured(String),
     Llm(LlmConfig),
     Command(Box<CommandPlan>),
     /// None is called here, and its programs are only evaluated.
@@ -71,6 +73,9 @@ impl AgentPlan {
     pub fn new(kind: AgentKind, task: &Task, base: &Path, shipped: Option<&Shipped>) -> Result<Self> {
         let agent = &task.settings.agent;
         let plan = match (kind, shipped) {
+            (AgentKind::Builtin, _) if let Some(space) = &agent.space => {
+                return read_text(&base.join(space), 1).map(Self::Structured);
+            }
             (AgentKind::Builtin, Some(shipped)) => return Ok(Self::BuiltIn(shipped.agent.clone())),
             (AgentKind::Builtin, None) => {
                 let hint = "name a model with --set agent.model=NAME, or a coding CLI with --set agent.preset=claude; see docs/agents.md";
@@ -90,12 +95,12 @@ impl AgentPlan {
     }
 
     pub fn is_built_in(&self) -> bool {
-        matches!(self, Self::BuiltIn(_) | Self::Absent { built_in: true })
+        matches!(self, Self::BuiltIn(_) | Self::Structured(_) | Self::Absent { built_in: true })
     }
 
     pub fn key(&self) -> Option<&String> {
         match self {
-            Self::BuiltIn(_) | Self::Absent { .. } => None,
+            Self::BuiltIn(_) | Self::Structured(_) | Self::Absent { .. } => None,
             Self::Llm(config) => config.key.as_ref(),
             Self::Command(plan) => plan.key.as_ref().map(|(_, key)| key),
         }
@@ -234,6 +239,7 @@ impl Setup {
         let (settings, name) = (&self.task.settings, fitting.and_then(|fitting| fitting.name));
         Ok(match &self.agent {
             AgentPlan::BuiltIn(agent) => agent.clone(),
+            AgentPlan::Structured(space) => Arc::new(Space::new(space, seed)?),
             AgentPlan::Absent { .. } => return Err(Error::failed("no agent is set up here")),
             AgentPlan::Llm(config) => {
                 let mut config = config.clone();

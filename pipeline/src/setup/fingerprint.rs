@@ -140,6 +140,7 @@ impl Setup {
             .flat_map(|command| command.words())
             .map(PathBuf::from)
             .chain(settings.agent.prompt.clone())
+            .chain(settings.agent.space.clone())
             .chain(settings.learning_paths());
         let written = settings.sandbox.grants.write.iter().chain(&settings.task.seed).cloned();
         let is_policy = |text: String| {

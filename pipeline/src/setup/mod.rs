@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use dreamlog_runner::evaluators::{CommandEvaluator, Needs, Protocol, Recipe};
 use dreamlog_runner::sandbox::{TaskFiles, Toolchain};
-use dreamlog_runner::{Agent, CommandLine, Evaluator, Program, Secrets};
+use dreamlog_runner::{Agent, CommandLine, Evaluator, Known, Program, Secrets};
 use dreamlog_schemas::{Error, Result};
 
 use self::agent::AgentPlan;
@@ -37,6 +37,8 @@ pub struct Problem {
     pub evaluator: Arc<dyn Evaluator>,
     /// If there is one, stages have jobs on other machines score them instead.
     pub kit: Option<Arc<Kit>>,
+    /// The results of other tasks that it builds on.
+    pub known: Arc<[Known]>,
     /// What may bear on a score.
     pub fingerprint: Arc<Fingerprint>,
 }
@@ -147,6 +149,7 @@ impl Setup {
     /// Whether a paid agent would be told nothing of the task.
     pub fn lacks_a_description(&self) -> bool {
         self.shipped.is_none()
+            && !self.agent.is_built_in()
             && !self.gives_rollouts()
             && self.task.settings.task.description.is_none()
             && self.task.settings.agent.prompt.is_none()
@@ -243,6 +246,9 @@ impl Source for Setup {
         let kit = self.kit(&files, &fingerprint)?;
         let evaluator =
             if kit.is_some() { self.evaluator_if_needed(store) } else { self.evaluator(&files, store)? };
-        Ok(self.made.insert(Problem { seed, minimize, agent, evaluator, kit, fingerprint }).clone())
+        Ok(self
+            .made
+            .insert(Problem { seed, minimize, agent, evaluator, kit, known: [].into(), fingerprint })
+            .clone())
     }
 }

@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use dreamlog_runner::Program;
 use dreamlog_runner::agents::{Request, Step};
-use dreamlog_schemas::event::{Call, Node, Pick, Reason};
+use dreamlog_schemas::event::{Call, Making, Node, Pick, Reason};
 use dreamlog_schemas::{Body, Digest, Error, Outcome, Result};
 
 use super::calling::Caller;
 use super::halt::Halt;
 use super::measure::Bench;
+use super::novelty::{Novelty, Turn};
 use super::record::Record;
 use crate::Problem;
 
@@ -25,6 +26,8 @@ pub(super) struct Workshop {
     pub model: Option<String>,
     pub bench: Bench,
     pub earlier: Arc<[(f64, Program)]>,
+    /// Set if duplicates are dropped.
+    pub novelty: Option<Novelty>,
     pub steps: Mutex<HashMap<u32, Arc<Step>>>,
 }
 
@@ -37,6 +40,7 @@ pub(super) struct Brief {
     branch: Vec<(Node, Option<Digest>)>,
     /// The calls that earlier processes made for it.
     calls: Vec<Call>,
+    turn: Option<Turn>,
 }
 
 impl Workshop {
@@ -53,6 +57,7 @@ impl Workshop {
                 .ok_or_else(|| Error::failed(format!("node {} has no program", pick.parent)))?,
             branch: shown.map(|node| (node.clone(), node.parent.and_then(program_at))).collect(),
             calls,
+            turn: self.novelty.as_ref().map(Novelty::turn),
         })
     }
 
@@ -63,7 +68,7 @@ impl Workshop {
         };
         // Its outcome could not be logged.
         self.caller.recorder.log.expect_to_hold(&self.caller.recorder.task)?;
-        let Brief { pick, depth, calls, .. } = brief;
+        let Brief { pick, depth, calls, turn, .. } = brief;
         let reply = calls.last().cloned().ok_or_else(|| Error::failed("an attempt has no call"))?;
         let total =
             |part: fn(&Call) -> Option<f64>| calls.iter().filter_map(part).reduce(|sum, part| sum + part);
@@ -76,15 +81,21 @@ impl Workshop {
             outcome: Outcome::Failed { fail_class: reply.fail_class.unwrap_or_default(), error: reply.error },
             blob: reply.blob,
             model: self.model.clone().or(Some(reply.purpose.model)),
+            making: pick.making,
             note: reply.note,
             usd: reply.usage.usd.and(total(|call| call.usage.usd)),
             seconds: total(|call| call.seconds),
             ..Node::default()
         };
-        let measurements = match program {
-            Some(program) => self.bench.score(&program, &mut node).await?,
-            None => Vec::new(),
+        let duplicate = match self.novelty.as_ref().zip(turn) {
+            Some((novelty, turn)) => novelty.verdict(turn, &node).await,
+            None => None,
         };
+        let mut measurements = Vec::new();
+        match (program, duplicate) {
+            (Some(program), None) => measurements = self.bench.score(&program, &mut node).await?,
+            (_, duplicate) => node.outcome = duplicate.unwrap_or(node.outcome),
+        }
         self.caller.recorder.record(measurements.into_iter().chain([Body::Node(node.clone())])).await?;
         self.check_target(&node).await?;
         Ok(node)
@@ -114,12 +125,20 @@ impl Workshop {
         for (node, before) in brief.branch.iter().rev() {
             branch.push(self.step(node, before.as_ref()).await?);
         }
+        let Making { operator, second } = &brief.pick.making;
+        let second = match second {
+            Some(second) => Some(self.caller.recorder.log.program(&second.blob).await?),
+            None => None,
+        };
         Ok(Request {
             node: brief.pick.node,
             seed: brief.pick.seed,
             parent,
             branch,
             earlier: self.earlier.clone(),
+            operator: *operator,
+            second,
+            known: self.problem.known.clone(),
         })
     }
 

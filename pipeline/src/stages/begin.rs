@@ -1,13 +1,13 @@
 //! Begins a lap: settles the task's version, the root and the policy, and commits them together. A seed or
 //! a policy that cannot even start records nothing, and costs nothing.
 
-use dreamlog_queries::{Candidate, LiveEpisode};
+use dreamlog_queries::Candidate;
 use dreamlog_runner::Program;
 use dreamlog_schemas::event::{self, Author, Lap, Node, Standing};
 use dreamlog_schemas::{Body, Error, Limits, Outcome, Result};
 
 use super::measure::Bench;
-use super::{Driver, Progress, Recorder, TaskState, standing};
+use super::{Driver, Progress, Recorder, Rounds, TaskState, standing};
 use crate::{Best, Start};
 
 /// Fails unless the program that a lap starts from has a score.
@@ -16,11 +16,6 @@ pub(super) fn expect_a_score(outcome: &Outcome, program: &str) -> Result<()> {
     let problem =
         format!("{program} fails its evaluation ({fail_class}): {}", error.as_deref().unwrap_or_default());
     Err(Error::failed(problem).hint("mend the seed, the evaluator or the settings; no call was made"))
-}
-
-/// The episode of `lap`, before its first round.
-pub(crate) fn begin_episode(policy: Candidate, lap: &Lap, root: &Node) -> LiveEpisode {
-    LiveEpisode::new(policy, lap.limits, lap.seed, lap.standing, root)
 }
 
 impl Driver {
@@ -88,6 +83,7 @@ impl Driver {
                 [] => standing::next(self.log.catalog(), &self.task.name, state).await?,
                 _ => Standing::default(),
             },
+            thinking: self.thinking((state, version), problem, &policy, &root).await?,
         };
         self.expect_a_first_round(&policy, &lap, &root).await?;
         let definition = event::Task {
@@ -114,7 +110,7 @@ impl Driver {
         lap: &Lap,
         root: &Node,
     ) -> Result<()> {
-        let mut episode = begin_episode(policy.clone(), lap, root);
+        let mut episode = Rounds::begin(policy.clone(), lap, root);
         match self.options.interrupt.compute(move || episode.decide()).await??[..] {
             [] => Err(Error::failed(
                 "the policy picks nothing in its first round, so the lap would be empty",

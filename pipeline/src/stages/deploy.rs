@@ -5,18 +5,19 @@
 
 use std::sync::Arc;
 
-use dreamlog_queries::LiveEpisode;
 use dreamlog_runner::Program;
 use dreamlog_schemas::event::{Lap, Node, Pick, World};
 use dreamlog_schemas::{Body, Error, Limits, Outcome, Result};
 use tokio::task::JoinSet;
 
 use super::attempt::Workshop;
-use super::begin::{begin_episode, expect_a_score};
+use super::begin::expect_a_score;
 use super::calling::Caller;
 use super::halt::Halt;
+use super::novelty::Novelty;
 use super::record::Record;
-use super::{Driver, Ending, Progress, Stage, TaskState};
+use super::{Driver, Ending, Progress, Rounds, Stage, TaskState};
+use crate::settings::Duplicates;
 use crate::{Best, Source};
 
 /// How many programs of earlier laps an agent is shown.
@@ -105,7 +106,19 @@ impl Driver {
         } else {
             self.earlier_programs(&state, &record).await?
         };
-        let workshop = Workshop { caller, problem, model, bench, earlier, steps: Default::default() };
+        let usual = if lap.thinking.is_some() && !settings.task.rollouts {
+            Duplicates::Drop
+        } else {
+            Duplicates::Evaluate
+        };
+        let novelty = match settings.duplicates.unwrap_or(usual) {
+            Duplicates::Drop => {
+                Some(Novelty::load(self.log.catalog(), &self.task.name, state.version).await?)
+            }
+            Duplicates::Evaluate => None,
+        };
+        let workshop =
+            Workshop { caller, problem, model, bench, earlier, novelty, steps: Default::default() };
         if !resumed {
             workshop.check_target(record.node(0)?).await?;
         }
@@ -159,21 +172,20 @@ struct Deployment<'a> {
 impl Deployment<'_> {
     async fn run(mut self, driver: &Driver) -> Result<Ending> {
         let (lap, workshop) = (self.lap, self.workshop.clone());
-        let mut episode = begin_episode(driver.revision(&lap.policy).await?, lap, self.record.node(0)?);
+        let mut episode = Rounds::begin(driver.revision(&lap.policy).await?, lap, self.record.node(0)?);
         let decided = loop {
-            let picks = match self.record.rounds.remove(&(episode.rounds() + 1)) {
+            let picks = match self.record.rounds.remove(&(episode.ended() + 1)) {
                 Some(picks) => picks,
                 None => {
                     let decided;
                     (decided, episode) =
                         driver.options.interrupt.compute(move || (episode.decide(), episode)).await?;
                     match (decided, workshop.caller.ledger.halted()) {
-                        (Ok(parents), None) if !parents.is_empty() => {
-                            let picks = numbered(&parents, &episode, lap);
+                        (Ok(picks), None) if !picks.is_empty() => {
                             workshop.caller.recorder.record(picks.iter().cloned().map(Body::Pick)).await?;
                             picks
                         }
-                        (Ok(parents), Some(halt)) if !parents.is_empty() => return self.pause(halt).await,
+                        (Ok(picks), Some(halt)) if !picks.is_empty() => return self.pause(halt).await,
                         (decided, _) => break decided,
                     }
                 }
@@ -195,7 +207,7 @@ impl Deployment<'_> {
             lap: self.state.lap,
             probes: episode.probes(),
             failed,
-            rounds: episode.rounds(),
+            rounds: episode.ended(),
             best,
         });
         decided.map(|_| Ending::Done)
@@ -266,16 +278,4 @@ impl Deployment<'_> {
             None => Ok(()),
         }
     }
-}
-
-/// The picks of the episode's next round.
-pub(crate) fn numbered(parents: &[u32], episode: &LiveEpisode, lap: &Lap) -> Vec<Pick> {
-    let pick = |(node, &parent): (u32, &u32)| Pick {
-        world: lap.world.clone(),
-        round: episode.rounds() + 1,
-        node,
-        parent,
-        seed: lap.seed.named("attempt").at(node.into()),
-    };
-    (episode.probes() + 1..).zip(parents).map(pick).collect()
 }

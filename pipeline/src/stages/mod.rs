@@ -12,11 +12,14 @@ mod halt;
 mod learn;
 mod ledger;
 mod measure;
+mod novelty;
 mod record;
 mod revisions;
+mod rounds;
 mod select;
 mod standing;
 mod state;
+mod thinking;
 mod versions;
 mod writing;
 
@@ -28,11 +31,10 @@ use dreamlog_schemas::event::Claim;
 use dreamlog_schemas::{Body, Error, Event, Result, Seed};
 use serde::Serialize;
 
-pub(crate) use self::begin::begin_episode;
-pub(crate) use self::deploy::numbered;
 pub use self::dream::dream_again;
 pub use self::halt::Interrupt;
 pub(crate) use self::revisions::revision;
+pub(crate) use self::rounds::Rounds;
 pub use self::select::choose;
 pub use self::state::{Stage, TaskState};
 use crate::log::{Right, Sighting};

@@ -78,8 +78,7 @@ impl Driver {
     ) -> Result<Vec<Candidate>> {
         let (leader, briefing) = dreamer.opening().await?;
         let (parent, branch) = (Program::single(leader.sql()), vec![step(0, Ok(briefing), None)]);
-        let (mut request, mut written) =
-            (Request { node: 0, seed, parent, branch, earlier: [].into() }, Vec::new());
+        let (mut request, mut written) = (Request { seed, parent, branch, ..Request::default() }, Vec::new());
         for revision in 1..=self.task.settings.dream.revisions {
             (request.node, request.seed) = (revision, seed.at(revision.into()));
             let mut calls = record.calls.remove(&revision).unwrap_or_default();

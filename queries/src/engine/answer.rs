@@ -2,24 +2,26 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, Int64Array};
+use arrow::array::{Array, AsArray, Int64Array, StringViewArray};
 use arrow::datatypes::Int64Type;
 use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr};
-use dreamlog_schemas::Error;
+use dreamlog_schemas::event::Operator;
+use dreamlog_schemas::{Error, suggest};
 
 use super::block::Block;
 use super::derived::Needs;
-use super::plan::{Bounds, Keys, Lowering, Operator, Scope, is_revealed_node};
+use super::plan::{self, Bounds, Keys, Lowering, Scope, is_revealed_node};
 use super::rows::filled;
 use super::{Episode, Facts, Threshold, thresholds};
 use crate::errors::{carry, query_error};
 
 /// A policy's plan, with its outermost ORDER BY and LIMIT taken off.
 pub(crate) struct Shape {
-    /// Its columns are `node`, `copies` if it has them, and then the keys to sort by.
+    /// Its columns are `node`, `copies` and `operator` if it has them, and then the keys to sort by.
     pub plan: LogicalPlan,
     pub has_copies: bool,
+    pub has_operator: bool,
     /// For each key: whether it descends, and whether NULLs come first.
     pub order: Vec<(bool, bool)>,
     pub skip: Option<Box<Expr>>,
@@ -27,8 +29,9 @@ pub(crate) struct Shape {
 }
 
 pub(crate) struct Answer {
-    input: Operator,
+    input: plan::Operator,
     has_copies: bool,
+    pub has_operator: bool,
     /// Whether a row could name a node that is not revealed, or have bad `copies`.
     can_be_wrong: bool,
     keys: Keys,
@@ -49,6 +52,8 @@ impl std::fmt::Debug for Answer {
 #[derive(Debug, Default)]
 pub(crate) struct Picks {
     nodes: Vec<u32>,
+    /// One for each node, if the policy returns the column.
+    operators: Vec<Option<Operator>>,
     ends: Vec<usize>,
     /// The episodes for which the policy failed. They pick nothing.
     pub failures: Vec<(usize, Error)>,
@@ -59,13 +64,18 @@ impl Picks {
     pub fn of(&self, episode: usize) -> &[u32] {
         &self.nodes[self.ends[episode]..self.ends[episode + 1]]
     }
+
+    /// The operator that the policy named for each of those, if any.
+    pub fn operators(&self, episode: usize) -> impl Iterator<Item = Option<Operator>> {
+        (self.ends[episode]..self.ends[episode + 1]).map(|pick| self.operators.get(pick).copied().flatten())
+    }
 }
 
 impl Answer {
     pub fn lower(shape: &Shape) -> Result<Self> {
-        let Shape { plan, has_copies, order, skip, fetch } = shape;
+        let Shape { plan, has_copies, has_operator, order, skip, fetch } = shape;
         let (outputs, mut lowering, mut scope) =
-            (1 + usize::from(*has_copies), Lowering::default(), Scope::of(plan));
+            (1 + usize::from(*has_copies) + usize::from(*has_operator), Lowering::default(), Scope::of(plan));
         scope.read[..outputs].fill(true);
         let key = |(column, (descending, nulls_first)): (_, (bool, bool))| {
             SortExpr::new(Expr::Column(column), !descending, nulls_first)
@@ -77,10 +87,11 @@ impl Answer {
             .then(|| lowering.bounds(skip.as_deref(), fetch.as_deref()))
             .transpose()?;
         let (input, can_be_wrong) =
-            (lowering.lower(plan, scope.read)?, *has_copies || !is_revealed_node(plan));
+            (lowering.lower(plan, scope.read)?, *has_copies || *has_operator || !is_revealed_node(plan));
         Ok(Self {
             input,
             has_copies: *has_copies,
+            has_operator: *has_operator,
             can_be_wrong,
             keys,
             bounds,
@@ -104,6 +115,7 @@ impl Answer {
     pub fn decide(&self, episodes: &mut [Episode], facts: &Facts, picks: &mut Picks) {
         self.prepare(episodes, facts);
         picks.nodes.clear();
+        picks.operators.clear();
         picks.ends.clear();
         picks.ends.push(0);
         picks.failures.clear();
@@ -123,6 +135,7 @@ impl Answer {
             },
         };
         picks.nodes.truncate(nodes);
+        picks.operators.truncate(nodes);
         picks.ends.truncate(first + 1);
         if count > 1 {
             self.decide_apart(all, count / 2, facts, picks);
@@ -140,6 +153,10 @@ impl Answer {
         };
         let (nodes, copies) = (column(0)?, self.has_copies.then(|| column(1)).transpose()?);
         let (values, copies) = (nodes.values(), copies.as_ref());
+        let named =
+            self.has_operator.then(|| filled(rows.column(1 + usize::from(self.has_copies))?, rows.len()));
+        let named = named.transpose()?;
+        let named = named.as_ref().map(|names| names.as_string_view());
         let mut take = |episode: &Episode, chosen: &[u32]| {
             let (node, seats) = (|&row: &u32| values[row as usize] as u32, episode.seats() as usize);
             match copies {
@@ -151,12 +168,29 @@ impl Answer {
                     picks.nodes.extend(repeated.take(seats));
                 }
             }
+            if let Some(named) = named {
+                let of_row = |&row: &u32| {
+                    let operator =
+                        named.is_valid(row as usize).then(|| Operator::named(named.value(row as usize)));
+                    std::iter::repeat_n(
+                        operator.flatten(),
+                        copies.map_or(1, |copies| copies.value(row as usize) as usize),
+                    )
+                };
+                picks.operators.extend(chosen.iter().flat_map(of_row).take(seats));
+            }
             picks.ends.push(picks.nodes.len());
         };
         if let Some(bounds) = &self.bounds {
             let (selected, segments) = self.keys.select(&rows, block, bounds.places(block)?.into_iter())?;
             for (episode, chosen) in block.episodes.iter().zip(segments.iter()) {
-                check(episode, &nodes, copies, selected[chosen.clone()].iter().map(|&row| row as usize))?;
+                check(
+                    episode,
+                    &nodes,
+                    copies,
+                    named,
+                    selected[chosen.clone()].iter().map(|&row| row as usize),
+                )?;
                 take(episode, &selected[chosen]);
             }
             return Ok(());
@@ -166,9 +200,9 @@ impl Answer {
                 .episodes
                 .iter()
                 .zip(rows.segments.iter())
-                .try_for_each(|(episode, rows)| check(episode, &nodes, copies, rows))?;
+                .try_for_each(|(episode, rows)| check(episode, &nodes, copies, named, rows))?;
         }
-        if self.keys.is_empty() && copies.is_none() {
+        if self.keys.is_empty() && copies.is_none() && named.is_none() {
             for (episode, rows) in block.episodes.iter().zip(rows.segments.iter()) {
                 picks
                     .nodes
@@ -203,9 +237,10 @@ fn check(
     episode: &Episode,
     nodes: &Int64Array,
     copies: Option<&Int64Array>,
+    operators: Option<&StringViewArray>,
     mut rows: impl Iterator<Item = usize> + Clone,
 ) -> Result<()> {
-    let fault = |problem: String, hint| {
+    let fault = |problem: String, hint: &str| {
         Err(carry(
             Error::failed(format!("in round {} the policy returned {problem}", episode.rounds + 1))
                 .hint(hint),
@@ -218,6 +253,15 @@ fn check(
     if let Some(row) = rows.clone().find(|&row| !revealed(row)) {
         let problem = format!("node {}, which was never revealed", shown(nodes, row));
         return fault(problem, "return a `node` of `tree` or `frontier`; the root's `parent` is NULL");
+    }
+    if let Some(operators) = operators
+        && let Some(name) = rows
+            .clone()
+            .filter(|&row| operators.is_valid(row))
+            .map(|row| operators.value(row))
+            .find(|name| Operator::named(name).is_none())
+    {
+        return fault(format!("the operator '{name}'"), &suggest(name, Operator::ALL.map(Operator::name)));
     }
     match copies
         .and_then(|copies| Some((copies, rows.find(|&row| copies.is_null(row) || copies.value(row) < 0)?)))

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use dreamlog_schemas::event::Standing;
+use dreamlog_schemas::event::{Operator, Standing};
 use dreamlog_schemas::{Limits, Seed};
 
 use super::derived::Derived;
@@ -64,6 +64,8 @@ pub(crate) struct Episode {
     /// Whether the tables leave out what history has no record of.
     pub hides: bool,
     pub nodes: Vec<Node>,
+    /// In a replay of a policy that names operators, the one that it named for each node.
+    pub operators: Vec<Option<Operator>>,
     /// Rounds that have run.
     pub rounds: u32,
     /// Minus infinity if there is none.
@@ -87,6 +89,7 @@ impl Episode {
         self.best = f64::NEG_INFINITY.max(root.score);
         self.derived.clear();
         self.nodes.clear();
+        self.operators.clear();
         let Revealed { score, source } = root;
         self.nodes.push(Node { score, source, id: 0, parent: 0, depth: 0, children: 0, round: 0 });
     }

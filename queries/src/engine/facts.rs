@@ -1,6 +1,7 @@
 //! What is known of an attempt beside its score. Few policies read these, so a node only points to them.
 
 use dreamlog_schemas::Outcome;
+use dreamlog_schemas::event::Operator;
 use indexmap::IndexSet;
 
 use super::Node;
@@ -15,6 +16,7 @@ pub(crate) struct Fact {
     pub usd: f64,
     /// How many children it has on record.
     children: u32,
+    pub operator: Operator,
 }
 
 impl Fact {
@@ -31,12 +33,24 @@ pub(crate) struct Facts {
 }
 
 impl Facts {
-    pub fn fact(&mut self, class: Option<&str>, seconds: Option<f64>, usd: Option<f64>) -> Fact {
+    pub fn fact(
+        &mut self,
+        class: Option<&str>,
+        seconds: Option<f64>,
+        usd: Option<f64>,
+        operator: Operator,
+    ) -> Fact {
         let class = class.unwrap_or(Outcome::UNKNOWN_CLASS);
         let class =
             self.classes.get_index_of(class).unwrap_or_else(|| self.classes.insert_full(class.into()).0)
                 as u32;
-        Fact { class, seconds: seconds.unwrap_or(f64::NAN), usd: usd.unwrap_or(f64::NAN), children: 0 }
+        Fact {
+            class,
+            seconds: seconds.unwrap_or(f64::NAN),
+            usd: usd.unwrap_or(f64::NAN),
+            children: 0,
+            operator,
+        }
     }
 
     /// Adds `fact`, and returns its number.
@@ -51,6 +65,11 @@ impl Facts {
 
     pub fn of(&self, node: &Node) -> &Fact {
         &self.records[node.source.record()]
+    }
+
+    /// What made the attempt of this number.
+    pub fn operator(&self, record: u32) -> Operator {
+        self.records[record as usize].operator
     }
 
     /// How many recorded children of `node` are not revealed yet.

@@ -1,6 +1,6 @@
 //! An episode whose outcomes come from real attempts: a block of one, run by the code that replay runs.
 
-use dreamlog_schemas::event::{Node, Standing};
+use dreamlog_schemas::event::{Node, Operator, Standing};
 use dreamlog_schemas::{Limits, Result, Seed};
 
 use super::{Episode, Facts, Picks, Revealed, Source};
@@ -24,6 +24,11 @@ impl LiveEpisode {
 
     /// The nodes to extend in the next round. None means that the episode is over.
     pub fn decide(&mut self) -> Result<Vec<u32>> {
+        Ok(self.decide_with_operators()?.into_iter().map(|(node, _)| node).collect())
+    }
+
+    /// As [`Self::decide`], each node with the operator that the policy named for it.
+    pub fn decide_with_operators(&mut self) -> Result<Vec<(u32, Option<Operator>)>> {
         if self.episode.seats() == 0 {
             return Ok(Vec::new());
         }
@@ -31,7 +36,7 @@ impl LiveEpisode {
         policy.answer.decide(std::slice::from_mut(&mut self.episode), &self.facts, &mut picks);
         match picks.failures.pop() {
             Some((_, error)) => Err(policy.blame(error)),
-            None => Ok(picks.of(0).to_vec()),
+            None => Ok(picks.of(0).iter().copied().zip(picks.operators(0)).collect()),
         }
     }
 
@@ -56,6 +61,6 @@ impl LiveEpisode {
 }
 
 fn revealed(node: &Node, facts: &mut Facts) -> Revealed {
-    let fact = facts.fact(node.outcome.fail_class(), node.seconds, node.usd);
+    let fact = facts.fact(node.outcome.fail_class(), node.seconds, node.usd, node.making.operator);
     Revealed { score: node.outcome.score().unwrap_or(f64::NAN), source: Source::new(facts.push(fact), false) }
 }

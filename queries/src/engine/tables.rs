@@ -24,7 +24,7 @@ pub(crate) enum Table {
 
 type Build = fn(&Offered) -> Result<ArrayRef>;
 
-const COLUMNS: [(&str, DataType, Build); 30] = {
+const COLUMNS: [(&str, DataType, Build); 31] = {
     use DataType::{Float64, Int64, Utf8View};
     [
         ("node", Int64, |rows| rows.counts(|node| node.id)),
@@ -61,6 +61,7 @@ const COLUMNS: [(&str, DataType, Build); 30] = {
             floats(rows.shared(|episode| episode.standing.record.unwrap_or(f64::NEG_INFINITY)))
         }),
         ("laps_stalled", Int64, |rows| integers(rows.shared(|episode| episode.standing.laps_stalled.into()))),
+        ("made_by", Utf8View, |rows| rows.made_by()),
     ]
 };
 
@@ -221,6 +222,14 @@ impl<'a> Offered<'a> {
         static NAMES: LazyLock<StringViewArray> = LazyLock::new(|| vec!["ok", "failed", "none"].into());
         let numbers = self.each(|node| u32::from(node.score.is_nan()) * (1 + u32::from(node.id == 0)));
         Ok(take(&*NAMES, &UInt32Array::from(numbers), None)?)
+    }
+
+    fn made_by(&self) -> Result<ArrayRef> {
+        let operator = |episode: &Episode, node: &Node| {
+            let named = episode.operators.get(node.id as usize).copied().flatten();
+            (node.id > 0).then(|| named.unwrap_or(self.block.facts.of(node).operator).name())
+        };
+        Ok(Arc::new(StringViewArray::from(self.in_episode(operator))))
     }
 
     fn fail_class(&self) -> Result<ArrayRef> {

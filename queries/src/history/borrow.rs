@@ -6,9 +6,10 @@
 //! so that every candidate meets the same ones.
 
 use dreamlog_schemas::Seed;
+use dreamlog_schemas::event::Operator;
 
 use super::donors::{Donor, Donors, NEAREST, Progress, Shelf, nearest};
-use super::{Forest, History, Line, Pool, Worlds};
+use super::{Forest, History, Line, Pool, Seen, Worlds};
 use crate::engine::{Node, Revealed, Source};
 
 /// With fewer idle attempts on record than this, they are taken for chance ties.
@@ -158,5 +159,36 @@ impl History for Borrowing<'_> {
             // With only first attempts on record, any attempt is taken to be like one of those.
             self.reveal(Cursor { borrowed: true, ..self.new_branch(from, donors) }, donors)
         })
+    }
+
+    fn child_by(
+        self,
+        cursors: &[Cursor],
+        parent: &Node,
+        seen: &mut Seen,
+        operator: Option<Operator>,
+    ) -> Option<(Cursor, Revealed)> {
+        let from = cursors[parent.id as usize];
+        let donors = self.pool.donors(from.era.into());
+        // Where all was made one way, naming that way must change nothing.
+        if !self.forest.has_operators && operator.is_none_or(|operator| operator.is_usual()) {
+            return self.child(cursors, parent);
+        }
+        let next = Cursor { path: from.path.at(parent.children.into()), ..from };
+        if let Some(record) = seen.take(self.forest, from.record as usize, operator) {
+            return Some(self.reveal(Cursor { record, ..next }, donors));
+        }
+        let Some(operator) = operator else { return self.child(cursors, parent) };
+        let next = Cursor { path: next.path.named(operator.name()), borrowed: true, ..next };
+        let made = &donors.by_operator[operator as usize];
+        // An operator that history never tried is not credited with what others did.
+        if made.is_empty() {
+            return Some(self.reveal(Cursor { record: Forest::UNRECORDED, ..next }, donors));
+        }
+        let reach = NEAREST + 2 * parent.children as usize;
+        let donor = nearest(made, from.progress.best, |ties| reach.max(ties), next.path);
+        let shift = shift(donors, donor.progress.best, from.progress.best, donors.lead);
+        let is_a_real_branch = self.resampled && parent.depth == 0 && donor.depth == 0;
+        Some(self.reveal(Cursor { record: donor.record, shift, borrowed: !is_a_real_branch, ..next }, donors))
     }
 }

@@ -1,6 +1,7 @@
 //! What a set of recorded branches has to lend to a path that history does not continue.
 
 use dreamlog_schemas::Seed;
+use dreamlog_schemas::event::Operator;
 
 use super::Forest;
 
@@ -99,6 +100,8 @@ pub(crate) struct Donors {
     pub(super) late: Option<Shelf>,
     /// The idle donors of all depths, by their best.
     pub(super) idle: Vec<Donor>,
+    /// The attempts that each operator made, by the best before them. Each has the depth and progress of its parent.
+    pub(super) by_operator: [Vec<Donor>; Operator::ALL.len()],
     /// The best score of the worst branch, or of one that is merely bad if that is wild.
     pub(super) floor: f64,
     /// What an episode with no score counts as, and the least that any counts as.
@@ -131,6 +134,7 @@ impl Donors {
         let records = &forest.records;
         let (mut by_depth, mut bests, mut siblings) = (Vec::<Vec<Donor>>::new(), Vec::new(), (0, 0));
         let (mut unvisited, mut highest, mut last_rise) = (Vec::new(), f64::NEG_INFINITY, 0.0);
+        let mut by_operator: [Vec<_>; _] = Default::default();
         for &branch in &branches {
             let mut best = f64::NEG_INFINITY;
             unvisited.push((branch, 1, Progress::ROOT));
@@ -141,6 +145,10 @@ impl Donors {
                 if record.score > highest {
                     highest = record.score;
                     last_rise = if before.best.is_finite() { record.score - before.best } else { 0.0 };
+                }
+                if forest.has_operators {
+                    let attempt = Donor { record: index, depth: depth - 1, progress: before };
+                    by_operator[forest.facts.operator(index) as usize].push(attempt);
                 }
                 if record.child_count == 0 {
                     continue;
@@ -161,7 +169,9 @@ impl Donors {
         }
         let mut idle: Vec<_> =
             by_depth.iter().flatten().filter(|donor| donor.progress.idle).copied().collect();
-        idle.sort_by(|a, b| a.progress.best.total_cmp(&b.progress.best));
+        for donors in by_operator.iter_mut().chain([&mut idle]) {
+            donors.sort_by(|a, b| a.progress.best.total_cmp(&b.progress.best));
+        }
         let late = by_depth[by_depth.len() / 2..].concat();
 
         bests.sort_by(f64::total_cmp);
@@ -189,6 +199,7 @@ impl Donors {
             by_depth: by_depth.into_iter().map(Shelf::new).collect(),
             late: (!late.is_empty()).then(|| Shelf::new(late)),
             idle,
+            by_operator,
             floor,
             unscored: firsts.first().map_or(floor, |lowest| lowest.min(floor)).max(bottom),
             bottom,

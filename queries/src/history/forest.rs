@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, Float64Array};
 use arrow::datatypes::{Float64Type, Int64Type};
-use dreamlog_schemas::event::{Dream, Standing, World};
+use dreamlog_schemas::event::{Dream, Operator, Standing, World};
 use dreamlog_schemas::{Body, Error, Result, Seed};
 
 use super::Origin;
@@ -38,6 +38,8 @@ pub(super) struct Tree {
     /// Whether a lap recorded it.
     pub is_lap: bool,
     pub standing: Standing,
+    /// Whether its lap could use other operators than `vary`.
+    thinks: bool,
     /// The root's score included. Minus infinity if there is none.
     pub best: f64,
     /// Until it is planted, the most to read.
@@ -59,6 +61,8 @@ pub struct Forest {
     pub(super) lowest: f64,
     /// The workers that replay on it, if there are any, and how they find it.
     pub(crate) origin: Option<(Arc<dyn Crew>, Origin)>,
+    /// Whether any attempt was made by another operator than `vary`.
+    pub(super) has_operators: bool,
 }
 
 /// A row of `nodes`.
@@ -111,11 +115,11 @@ impl Forest {
 
     /// The complete worlds of `task` with their versions, as yet without nodes. One that has grown stands where it last did.
     async fn trees(catalog: &Catalog, task: &str) -> Result<Vec<(u32, Tree)>> {
-        let (mut trees, mut standing) = (Vec::new(), Standing::default());
+        let (mut trees, mut standing, mut thinks) = (Vec::new(), Standing::default(), false);
         let mut seen = HashSet::new();
         for event in catalog.events("task = $1 AND kind IN ('lap', 'world')", &[task]).await? {
             match event.body {
-                Body::Lap(lap) => standing = lap.standing,
+                Body::Lap(lap) => (standing, thinks) = (lap.standing, lap.thinking.is_some()),
                 Body::World(World { world: name, seed, .. }) => {
                     let is_lap = event.lap.is_some();
                     let standing = if is_lap { standing } else { Standing::default() };
@@ -126,6 +130,7 @@ impl Forest {
                         root_program: None,
                         is_lap,
                         standing,
+                        thinks: is_lap && thinks,
                         best: 0.0,
                         attempts: u32::MAX,
                     };
@@ -149,8 +154,9 @@ impl Forest {
             facts: Facts::default(),
             lowest: 0.0,
             origin: None,
+            has_operators: false,
         };
-        let unknown = forest.facts.fact(None, None, None);
+        let unknown = forest.facts.fact(None, None, None, Operator::Vary);
         forest.push(Record { score: f64::NAN, first_child: 0, child_count: 0 }, unknown);
         let rows = forest.read_rows(catalog, task, &mut trees, narrow).await?;
         for (tree, rows) in trees.into_iter().zip(rows) {
@@ -177,9 +183,16 @@ impl Forest {
         let places: HashMap<_, usize> = names.iter().map(String::as_str).zip(0..).collect();
         let mut rows = vec![Vec::new(); trees.len()];
         let mut values = vec![task];
-        let mut sql = "SELECT world, node, parent, score, fail_class, seconds, usd, blob FROM events
-                       WHERE task = $1 AND kind = 'node'"
-            .to_owned();
+        // Reading `attrs` costs more than all the other columns.
+        let operator = if trees.iter().any(|tree| tree.thinks) {
+            ", arrow_cast(json_get_str(attrs, 'operator'), 'Utf8')"
+        } else {
+            ""
+        };
+        let mut sql = format!(
+            "SELECT world, node, parent, score, fail_class, seconds, usd, blob{operator} FROM events
+             WHERE task = $1 AND kind = 'node'"
+        );
         if narrow && names.len() <= MOST_NAMED {
             values.extend(names.iter().map(String::as_str));
             let numbers: Vec<_> = (2..=values.len()).map(|number| format!("${number}")).collect();
@@ -190,6 +203,7 @@ impl Forest {
             let [nodes, parents] = [1, 2].map(|column| batch.column(column).as_primitive::<Int64Type>());
             let [scores, seconds, usd] =
                 [3, 5, 6].map(|column| batch.column(column).as_primitive::<Float64Type>());
+            let operators = batch.columns().get(8).map(|column| column.as_string::<i32>());
             let mut last = None;
             for row in 0..batch.num_rows() {
                 let name = names.value(row);
@@ -204,6 +218,9 @@ impl Forest {
                     trees[place].root_program = Some(programs.value(row).into());
                 }
                 let known = |column: &Float64Array| column.is_valid(row).then(|| column.value(row));
+                let operator =
+                    operators.and_then(|names| Operator::named(names.value(row))).unwrap_or_default();
+                self.has_operators |= !operator.is_usual();
                 rows[place].push(Row {
                     node: nodes.value(row) as u32,
                     parent: parents.value(row) as u32,
@@ -213,6 +230,7 @@ impl Forest {
                         (classes.is_valid(row) && nodes.value(row) > 0).then(|| classes.value(row)),
                         known(seconds),
                         known(usd),
+                        operator,
                     ),
                 });
             }

@@ -4,18 +4,20 @@ mod borrow;
 mod donors;
 mod eras;
 mod forest;
+mod operators;
 mod pool;
 mod recipe;
 mod recorded;
 
 use std::sync::Arc;
 
-use dreamlog_schemas::event::Standing;
+use dreamlog_schemas::event::{Operator, Standing};
 use dreamlog_schemas::{Error, Result, Seed, suggest};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::borrow::Borrowing;
 pub use self::forest::Forest;
+pub(crate) use self::operators::Seen;
 pub use self::pool::{Outlook, Pool};
 pub(crate) use self::recipe::Recipe;
 pub use self::recipe::{Grounds, Origin};
@@ -47,6 +49,15 @@ pub(crate) trait History: Copy {
 
     /// The next child of `parent`, given the `cursors` of all revealed nodes. None if it is hidden.
     fn child(self, cursors: &[Self::Cursor], parent: &Node) -> Option<(Self::Cursor, Revealed)>;
+
+    /// As [`Self::child`], for a policy that names operators. `seen` is that of `parent`.
+    fn child_by(
+        self,
+        cursors: &[Self::Cursor],
+        parent: &Node,
+        seen: &mut Seen,
+        operator: Option<Operator>,
+    ) -> Option<(Self::Cursor, Revealed)>;
 }
 
 /// A straight line from one scale of scores to another, which takes `from` to exactly `to`.

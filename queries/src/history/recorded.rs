@@ -1,7 +1,9 @@
 //! History as it was recorded, under `--beyond fail` and `hide`.
 
+use dreamlog_schemas::event::Operator;
+
 use super::forest::Record;
-use super::{Forest, History, Worlds};
+use super::{Forest, History, Seen, Worlds};
 use crate::engine::{Node, Revealed, Source};
 
 #[derive(Clone, Copy)]
@@ -41,5 +43,18 @@ impl<const HIDE: bool> History for Recorded<'_, HIDE> {
             Forest::UNRECORDED,
         );
         (recorded || !HIDE).then(|| self.reveal(child, !recorded))
+    }
+
+    fn child_by(
+        self,
+        _: &[()],
+        parent: &Node,
+        seen: &mut Seen,
+        operator: Option<Operator>,
+    ) -> Option<((), Revealed)> {
+        match seen.take(&self.worlds.forest, parent.source.record(), operator) {
+            Some(child) => Some(self.reveal(child, false)),
+            None => (!HIDE).then(|| self.reveal(Forest::UNRECORDED, true)),
+        }
     }
 }

@@ -97,6 +97,11 @@ impl Candidate {
         self.policy.answer.reads_standing()
     }
 
+    /// Whether it returns the column `operator`.
+    pub fn names_operators(&self) -> bool {
+        self.policy.answer.has_operator
+    }
+
     /// The policy's text with these values as the header's defaults.
     pub fn sql(&self) -> String {
         let mut text = self.policy.text.clone();

@@ -33,8 +33,9 @@ pub(super) fn for_episodes(plan: LogicalPlan) -> Result<Shape> {
     let schema = plan.schema().clone();
     let Sorted { columns, mut keys, input } = Sorted::split(plan)?;
     let node = whole_number(&schema, &columns, "node")?.ok_or_else(|| no_node(&schema))?;
-    let outputs: Vec<_> = [node].into_iter().chain(whole_number(&schema, &columns, "copies")?).collect();
-    let has_copies = outputs.len() > 1;
+    let (copies, operator) = (whole_number(&schema, &columns, "copies")?, operator(&schema, &columns)?);
+    let (has_copies, has_operator) = (copies.is_some(), operator.is_some());
+    let outputs: Vec<_> = [node].into_iter().chain(copies).chain(operator).collect();
     keys.extend(outputs.iter().map(|output| output.clone().sort(true, false)));
 
     let columns = outputs.into_iter().chain(keys.iter().map(|key| key.expr.clone()));
@@ -43,31 +44,48 @@ pub(super) fn for_episodes(plan: LogicalPlan) -> Result<Shape> {
     let plan = plan.transform_up_with_subqueries(break_ties)?.data;
     let order = keys.iter().map(|key| (!key.asc, key.nulls_first)).collect();
     let (skip, fetch) = limit.map_or((None, None), |limit| (limit.skip, limit.fetch));
-    Ok(Shape { plan, has_copies, order, skip, fetch })
+    Ok(Shape { plan, has_copies, has_operator, order, skip, fetch })
+}
+
+fn fault<T>(problem: String, hint: impl Into<String>) -> Result<T> {
+    Err(carry(Error::failed(problem).hint(hint)))
+}
+
+/// The output column `name`, and its type.
+fn output<'a>(schema: &'a DFSchema, columns: &[Expr], name: &str) -> Result<Option<(Expr, &'a DataType)>> {
+    let mut found =
+        columns.iter().zip(schema.fields()).filter(|(_, field)| field.name().eq_ignore_ascii_case(name));
+    match (found.next(), found.next()) {
+        (first, None) => Ok(first.map(|(column, field)| (column.clone().unalias(), field.data_type()))),
+        _ => fault(format!("the policy returns `{name}` twice"), "select only one"),
+    }
 }
 
 /// The output column `name`, as a BIGINT.
 fn whole_number(schema: &DFSchema, columns: &[Expr], name: &str) -> Result<Option<Expr>> {
-    let fault = |problem: String, hint: String| Err(carry(Error::failed(problem).hint(hint)));
-    let found: Vec<_> = columns
-        .iter()
-        .zip(schema.fields())
-        .filter(|(_, field)| field.name().eq_ignore_ascii_case(name))
-        .collect();
-    let [(column, field)] = found[..] else {
-        return match found.len() {
-            0 => Ok(None),
-            _ => fault(format!("the policy returns `{name}` twice"), "select only one".into()),
-        };
-    };
-    let column = column.clone().unalias();
-    match field.data_type() {
-        DataType::Int64 => Ok(Some(column)),
-        other if other.is_integer() || other.is_null() => Ok(Some(cast(column, DataType::Int64))),
-        other => fault(
+    match output(schema, columns, name)? {
+        None => Ok(None),
+        Some((column, DataType::Int64)) => Ok(Some(column)),
+        Some((column, other)) if other.is_integer() || other.is_null() => {
+            Ok(Some(cast(column, DataType::Int64)))
+        }
+        Some((_, other)) => fault(
             format!("`{name}` must be a whole number, not {other}"),
             format!("write CAST(… AS BIGINT) AS {name}; note that `/` gives a float"),
         ),
+    }
+}
+
+fn operator(schema: &DFSchema, columns: &[Expr]) -> Result<Option<Expr>> {
+    match output(schema, columns, "operator")? {
+        None => Ok(None),
+        Some((column, DataType::Utf8View)) => Ok(Some(column)),
+        Some((column, other)) if other.is_string() || other.is_null() => {
+            Ok(Some(cast(column, DataType::Utf8View)))
+        }
+        Some((_, other)) => {
+            fault(format!("`operator` must be text, not {other}"), "write 'combine' AS operator")
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use super::output::Chunk;
 use super::sharing::Shared;
 use crate::Policy;
 use crate::engine::{Episode, Picks};
-use crate::history::{Borrowing, History, Outcomes, Recorded};
+use crate::history::{Borrowing, History, Outcomes, Recorded, Seen};
 
 /// About how many rows a block's tables should have: enough to pay for evaluating an expression, and few
 /// enough to stay in the cache.
@@ -115,6 +115,8 @@ impl Stepper {
         chunk: &mut Chunk,
     ) {
         let mut running = places.len();
+        // For each episode and each of its nodes.
+        let mut seen = vec![Vec::<Seen>::new(); if policy.answer.has_operator { running } else { 0 }];
         while running > 0 {
             policy.answer.decide(
                 &mut self.episodes[..running],
@@ -125,13 +127,16 @@ impl Stepper {
             let mut going_on = 0;
             for index in 0..running {
                 let (episode, (number, cursors)) = (&mut self.episodes[index], &mut places[index]);
-                let revealed_any = episode.play_round(self.picks.of(index), move |parent| {
-                    let (cursor, revealed) = history.child(cursors, parent)?;
-                    if size_of::<H::Cursor>() > 0 {
-                        cursors.push(cursor);
-                    }
-                    Some(revealed)
-                });
+                let revealed_any = match seen.get_mut(index) {
+                    Some(seen) => play_by_operators(episode, history, cursors, seen, (&self.picks, index)),
+                    None => episode.play_round(self.picks.of(index), move |parent| {
+                        let (cursor, revealed) = history.child(cursors, parent)?;
+                        if size_of::<H::Cursor>() > 0 {
+                            cursors.push(cursor);
+                        }
+                        Some(revealed)
+                    }),
+                };
                 if !revealed_any || episode.seats() == 0 {
                     let failure = failures.next_if(|(failed, _)| *failed == index);
                     let failure = failure.map(|(_, error)| policy.blame(error));
@@ -142,12 +147,38 @@ impl Stepper {
                 if going_on != index {
                     self.episodes.swap(going_on, index);
                     places.swap(going_on, index);
+                    if !seen.is_empty() {
+                        seen.swap(going_on, index);
+                    }
                 }
                 going_on += 1;
             }
             running = going_on;
         }
     }
+}
+
+/// Plays the picks of episode `index`, whose policy names operators. Returns whether anything was revealed.
+fn play_by_operators<H: History>(
+    episode: &mut Episode,
+    history: H,
+    cursors: &mut Vec<H::Cursor>,
+    seen: &mut Vec<Seen>,
+    (picks, index): (&Picks, usize),
+) -> bool {
+    let (mut operators, mut named) = (picks.operators(index), std::mem::take(&mut episode.operators));
+    seen.resize(episode.nodes.len(), Seen::default());
+    named.resize(episode.nodes.len(), None);
+    let revealed_any = episode.play_round(picks.of(index), |parent| {
+        let operator = operators.next().flatten();
+        let (cursor, revealed) =
+            history.child_by(cursors, parent, &mut seen[parent.id as usize], operator)?;
+        cursors.push(cursor);
+        named.push(operator);
+        Some(revealed)
+    });
+    episode.operators = named;
+    revealed_any
 }
 
 fn block_size(policy: &Policy, replay: &Replay) -> usize {

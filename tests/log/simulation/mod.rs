@@ -112,6 +112,7 @@ impl History {
             agent,
             evaluator,
             kit: None,
+            known: [].into(),
             fingerprint: Arc::default(),
         };
         let progress = Arc::new(move |progress: Progress| {

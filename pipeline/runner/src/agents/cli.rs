@@ -1,11 +1,17 @@
 //! An agent that is a command. It runs in a copy of the parent's files, and what it leaves is the attempt.
 
+use std::collections::BTreeMap;
+use std::path::Path;
+
 use async_trait::async_trait;
+use dreamlog_schemas::event::Operator;
 use dreamlog_schemas::{Error, Result};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::presets::Report;
-use super::{Agent, Answer, Order, Outage, Preset, Price, Prompter, Reply, Request, blocks, price, reply};
+use super::{
+    Agent, Answer, Known, Order, Outage, Preset, Price, Prompter, Reply, Request, blocks, price, reply,
+};
 use crate::Program;
 use crate::sandbox::{Ending, Finished, Job, Launch, Sandbox, broken};
 use crate::text::abridged;
@@ -40,6 +46,23 @@ pub struct CliAgent {
 }
 
 impl CliAgent {
+    /// The command's own variables. The programs that they name are written in `scratch`.
+    fn variables(&self, request: &Request, scratch: &Path) -> std::io::Result<BTreeMap<String, String>> {
+        let mut variables =
+            vec![("SEED", request.seed.0.to_string()), ("OPERATOR", request.operator.name().into())];
+        if let Some(second) = &request.second {
+            let path = scratch.join("second");
+            second.write(&path)?;
+            variables.push(("SECOND", path.display().to_string()));
+        }
+        if !request.known.is_empty() {
+            let path = scratch.join("known");
+            Known::write_all(&request.known, &path)?;
+            variables.push(("KNOWN", path.display().to_string()));
+        }
+        Ok(variables.into_iter().map(|(name, value)| (format!("DREAMLOG_{name}"), value)).collect())
+    }
+
     /// How the command ended, and the program that it left.
     async fn run(&self, request: &Request, order: &Order) -> Result<(Finished, Result<Program>)> {
         let mut slot = self.sandbox.slot().await?;
@@ -55,7 +78,7 @@ impl CliAgent {
             .write(&place)
             .and_then(|()| std::fs::write(&stdin, prompt.trim_start()))
             .map_err(broken)?;
-        let env = [("DREAMLOG_SEED".into(), request.seed.0.to_string())].into();
+        let env = self.variables(request, slot.scratch()).map_err(broken)?;
         let launch = Launch::Program { program: self.config.argv[0].clone(), stdin: Some(stdin), env };
         let finished = slot.run(&Job { launch, args: self.config.argv[1..].to_vec() }).await?;
         // We read with all our own rights, so a link in the place of the folder must not be followed.
@@ -106,6 +129,10 @@ impl CliAgent {
 
 #[async_trait]
 impl Agent for CliAgent {
+    fn operators(&self) -> Vec<Operator> {
+        Operator::ALL.into()
+    }
+
     fn order(&self, request: &Request) -> Result<Order> {
         Ok(Order {
             model: self.config.model.clone(),

@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use dreamlog_schemas::Result;
+use dreamlog_schemas::event::Operator;
 
 use super::wire::Completion;
 use super::{Agent, Answer, Chat, LlmConfig, Order, Part, Prompter, Reply, Request, reply};
@@ -21,6 +22,10 @@ impl LlmAgent {
 
 #[async_trait]
 impl Agent for LlmAgent {
+    fn operators(&self) -> Vec<Operator> {
+        Operator::ALL.into()
+    }
+
     fn order(&self, request: &Request) -> Result<Order> {
         let models = &self.chat.config().models;
         let mut draw =

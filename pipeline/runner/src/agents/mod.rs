@@ -9,13 +9,14 @@ mod presets;
 mod price;
 mod prompt;
 mod reply;
+mod structured;
 mod wire;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dreamlog_schemas::event::Usage;
+use dreamlog_schemas::event::{Operator, Usage};
 use dreamlog_schemas::{Error, Result, Seed};
 use serde::Serialize;
 use tokio::sync::SemaphorePermit;
@@ -27,12 +28,13 @@ pub use self::presets::Preset;
 pub use self::price::Price;
 pub(crate) use self::prompt::fenced;
 pub use self::prompt::{Edits, Prompt, PromptConfig, Prompter};
+pub use self::structured::Space;
 pub(crate) use self::wire::Part;
 pub use self::wire::{Api, Endpoint};
 use crate::Program;
 
 /// What an agent is asked for. Scores are as the task's users know them.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Request {
     /// The number that the attempt gets.
     pub node: u32,
@@ -44,6 +46,35 @@ pub struct Request {
     pub branch: Vec<Arc<Step>>,
     /// The best programs of earlier laps with their scores, the best first. Empty for an agent that is free.
     pub earlier: Arc<[(f64, Program)]>,
+    /// How to make the attempt. It is one of [`Agent::operators`].
+    pub operator: Operator,
+    /// For `combine` and `transfer`, the other program, if there is one.
+    pub second: Option<Program>,
+    /// The results of other tasks that this one builds on.
+    pub known: Arc<[Known]>,
+}
+
+/// A validated result of another task.
+#[derive(Debug, Clone)]
+pub struct Known {
+    /// That task.
+    pub task: String,
+    /// The world of the attempt that gave it.
+    pub world: String,
+    /// That attempt.
+    pub node: u32,
+    /// As that task's users know it.
+    pub score: f64,
+    /// Its program.
+    pub program: Program,
+}
+
+impl Known {
+    /// Makes `folder`, with each result in it as a file or a folder that is named after its task.
+    pub fn write_all(known: &[Self], folder: &std::path::Path) -> std::io::Result<()> {
+        std::fs::create_dir_all(folder)?;
+        known.iter().try_for_each(|known| known.program.write(&folder.join(known.task.replace('/', "_"))))
+    }
 }
 
 /// An earlier attempt of a branch, or its root, as a prompt may show it.
@@ -136,6 +167,11 @@ pub trait Agent: Send + Sync {
     /// score its own changes would otherwise wander.
     fn backtracks(&self) -> bool {
         false
+    }
+
+    /// The operators that it can make attempts by.
+    fn operators(&self) -> Vec<Operator> {
+        vec![Operator::Vary]
     }
 
     /// Prepares a call, so that it can be paid for in advance.

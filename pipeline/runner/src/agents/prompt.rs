@@ -11,6 +11,8 @@ use crate::{Program, Secrets};
 
 const DEFAULT_TEMPLATE: &str = include_str!("../../templates/prompt.jinja");
 
+const OPERATOR_TEMPLATE: &str = include_str!("../../templates/operator.jinja");
+
 /// Parts a template into what stays the same through a lap, and what does not.
 const PER_ATTEMPT: &str = "{# per attempt #}";
 
@@ -81,18 +83,15 @@ impl Prompter {
         let (shared, own) = template.split_once(PER_ATTEMPT).unwrap_or(("", template));
         // Blank lines keep the line numbers of errors true.
         let own = format!("{}{own}", "\n".repeat(shared.matches('\n').count()));
-        for (name, source) in [("shared", shared.to_owned()), ("own", own)] {
+        for (name, source) in
+            [("shared", shared.to_owned()), ("own", own), ("operator", OPERATOR_TEMPLATE.into())]
+        {
             templates.add_template_owned(name, source).map_err(template_error)?;
         }
         let prompter = Self { config, templates, marked: blocks::is_marked(seed) };
         let root = Step { score: Some(0.0), ..Step::default() };
-        let trial = Request {
-            node: 1,
-            seed: Default::default(),
-            parent: seed.clone(),
-            branch: vec![root.into()],
-            earlier: [].into(),
-        };
+        let trial =
+            Request { node: 1, parent: seed.clone(), branch: vec![root.into()], ..Request::default() };
         match prompter.write(&trial)?.len() {
             length if length > prompter.config.most_bytes => {
                 let problem = format!("a prompt with only the task and the seed has {length} bytes");
@@ -111,11 +110,22 @@ impl Prompter {
         &self.config.secrets
     }
 
-    /// The current program is always whole. Earlier laps get up to a third of the size, and the oldest
+    /// The current program is always whole, and so is a second parent. Known results and earlier laps get up to a third of the size, and the oldest
     /// steps of the branch give way first.
     pub(super) fn write(&self, request: &Request) -> Result<Prompt> {
         let config = &self.config;
         let mut room = config.most_bytes / 3;
+        let known = request.known.iter().map(|known| {
+            let listing = self.listing(&known.program);
+            let listing = room.checked_sub(listing.len()).inspect(|left| room = *left).map(|_| listing);
+            context! { task => known.task, score => known.score, listing }
+        });
+        let (known, second) =
+            (known.collect::<Vec<_>>(), request.second.as_ref().map(|second| self.listing(second)));
+        let instruction = self.templates.get_template("operator").and_then(|template| {
+            template.render(context! { operator => request.operator.name(), second => second.is_some() })
+        });
+        let instruction = instruction.map_err(template_error)?;
         let earlier = request.earlier.iter().filter_map(|(score, program)| {
             let listing = self.listing(program);
             room = room.checked_sub(listing.len())?;
@@ -130,6 +140,7 @@ impl Prompter {
             let values = context! {
                 description => config.description.trim(), minimize => config.minimize, edits => config.edits, marked => self.marked,
                 folder => request.parent.sole().is_none(), node => request.node, program, earlier, branch => steps,
+                known, second, operator => request.operator.name(), instruction => instruction.trim(),
             };
             let part = |name| {
                 self.templates

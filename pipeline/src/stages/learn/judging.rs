@@ -132,9 +132,7 @@ impl Hearing {
         let answer = match (caller.logged_reply(&calls).await?, &attempt.blob) {
             (None, Some(blob)) => {
                 let (parent, seed) = (caller.recorder.log.program(blob).await?, self.seed.at(node.into()));
-                caller
-                    .ask(&Request { node, seed, parent, branch: Vec::new(), earlier: [].into() }, &mut calls)
-                    .await?
+                caller.ask(&Request { node, seed, parent, ..Request::default() }, &mut calls).await?
             }
             (logged, _) => logged.flatten(),
         };

@@ -142,7 +142,8 @@ impl Classroom<'_> {
                     seed: model.seed.named(ROLE),
                     parent: driver.log.program(blob).await?,
                     branch: vec![root.into()],
-                    earlier: [].into(),
+                    known: self.problem.known.clone(),
+                    ..Request::default()
                 },
                 from: start.outcome.score(),
                 min_score: driver.min_score(self.state),
