@@ -52,7 +52,7 @@ fn a_planner_learns_new_colours_from_its_rollouts_and_is_distilled() {
     let project = with_planners();
     let model = format!("learn.model={}", project.path("taught").display());
     let settings =
-        [&model, "learn.trials=30", "learn.distil=dreamlog-cups distil --effort 0.2", "judge.always=true"];
+        [&model, "deploy.budget=50", "learn.distil=dreamlog-cups distil --effort 0.2", "judge.always=true"];
     let mut args = vec!["run", "--task", "cup-pushing", "--laps", "2"];
     args.extend(settings.iter().flat_map(|setting| ["--set", setting]));
     project.run(&args).success();

@@ -49,8 +49,9 @@ def first_model(kind: str, seed: int) -> Path:
     folder = WORK / f"{kind}-{seed}"
     if not (folder / "model.json").exists():
         options: list[object] = ["--policy"] if kind == "policy" else ["--demonstrations", kind]
-        if kind == "poor":
-            options += ["--general", first_model("good", seed)]
+        # One general model serves all seeds, as a pretrained one would.
+        if kind != "policy" and (kind, seed) != ("good", 1):
+            options += ["--general", first_model("good", 1)]
         call("dreamlog-cups", "start", "--seed", seed, "--output", folder, *options)
     return folder
 
@@ -113,7 +114,7 @@ def distillation() -> None:
 
 
 def other_instructions() -> None:
-    kinds = [("demonstrated", 1), ("demonstrated", 3), ("new", 3)]
+    kinds = [("new", 1), ("demonstrated", 1), ("new", 3), ("demonstrated", 3)]
     show("Model", *(f"{pushes} of the {colours} colours" for colours, pushes in kinds))
     roles = {"first": ("start", "model"), "last": ("distilled", "parent"), "policy": ("distilled", "model")}
     for name, (role, column) in roles.items():
@@ -134,6 +135,6 @@ def other_instructions() -> None:
 
 if __name__ == "__main__":
     WORK.mkdir(parents=True, exist_ok=True)
-    for table in (distillation, other_instructions, iterations, failures, agreement):
+    for table in (distillation, iterations, failures, agreement, other_instructions):
         table()
         print()

@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::planner::{Kind, Lessons, Model};
+use crate::planner::{Kind, Lessons, Model, with_recoloured};
 use crate::senses::Clip;
 use crate::world::demonstrations::{Quality, demonstrations};
 use crate::world::elsewhere;
@@ -77,7 +77,7 @@ impl Card {
     }
 
     fn clips(self) -> Vec<Clip> {
-        demonstrations(self.seed, self.demonstrations, DEMONSTRATIONS)
+        with_recoloured(demonstrations(self.seed, self.demonstrations, DEMONSTRATIONS), self.seed)
     }
 
     fn save(self, model: &Model, folder: &Path) -> Result<()> {

@@ -28,7 +28,7 @@ pub const SETTINGS: &str = include_str!("../dreamlog.toml");
 pub const SEED: (&str, &str) = ("rollout.json", "{}");
 
 /// The general model's weight, unless another is asked for.
-const ADVICE: f64 = 3.0;
+const ADVICE: f64 = 2.0;
 
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 

@@ -4,11 +4,13 @@ mod actor;
 mod layers;
 mod model;
 mod network;
+mod recolour;
 mod text;
 mod training;
 mod video;
 
 pub use model::{Kind, Model};
+pub use recolour::with_recoloured;
 pub use training::Lessons;
 
 /// The share of words hidden in training, so that a model can also act on a word that it does not know.

@@ -12,7 +12,7 @@ use super::video::{self, Term};
 use crate::random::{Stream, stream};
 use crate::senses::{Clip, Frame, MOVES, Robot, pushes};
 
-const OWN_VIDEO: Schedule = Schedule { steps: 3500, rate: 0.02 };
+const OWN_VIDEO: Schedule = Schedule { steps: 2500, rate: 0.02 };
 const GENERAL_VIDEO: Schedule = Schedule { steps: 6000, rate: 0.02 };
 const ACTOR: Schedule = Schedule { steps: 3000, rate: 0.02 };
 const FINE_TUNING: Schedule = Schedule { steps: 200, rate: 0.005 };

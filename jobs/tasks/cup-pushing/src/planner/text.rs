@@ -6,6 +6,9 @@ const WORDS: [&str; 17] = [
     "orange", "purple", "cyan", "brown", "lime",
 ];
 
+/// The colours come last, from here on.
+const FIRST_COLOUR: usize = 7;
+
 /// Time is given as its nearness to each of so many even steps from 0 to 1.
 const TIMES: usize = 7;
 
@@ -22,4 +25,9 @@ pub fn condition(text: &str, time: f32, mut keep: impl FnMut() -> bool) -> [f32;
         *nearness = (1.0 - (time * (TIMES - 1) as f32 - step as f32).abs()).max(0.0);
     }
     condition
+}
+
+/// `text`, less its colours.
+pub fn without_colours(text: &str) -> String {
+    text.split(' ').filter(|word| !WORDS[FIRST_COLOUR..].contains(word)).collect::<Vec<_>>().join(" ")
 }
