@@ -107,7 +107,9 @@ impl Fragment {
         for (place, unit) in units.into_iter().enumerate() {
             match waves.last_mut().filter(|(stays, _)| *stays == unit.stays) {
                 Some((_, tasks)) if weight < most => {
-                    tasks.iter_mut().next_back().into_iter().for_each(|task| task.end += 1);
+                    if let Some(task) = tasks.last_mut() {
+                        task.end += 1;
+                    }
                     weight += unit.weight;
                     continue;
                 }
