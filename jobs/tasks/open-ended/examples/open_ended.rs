@@ -14,7 +14,13 @@ fn main() -> ExitCode {
     }
     for (number, name, tables) in ALL {
         if wanted.is_empty() || wanted.iter().any(|word| word == number) {
-            println!("### {number}. {name}\n\n{}", tables(SEEDS));
+            match tables(SEEDS) {
+                Ok(tables) => println!("### {number}. {name}\n\n{tables}"),
+                Err(error) => {
+                    eprintln!("experiment {number} failed: {error}");
+                    return ExitCode::FAILURE;
+                }
+            }
         }
     }
     ExitCode::SUCCESS

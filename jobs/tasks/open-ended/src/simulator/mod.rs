@@ -4,6 +4,7 @@
 //! same order of offers, and the same luck on their nth attempt at an item.
 
 pub mod constants;
+pub(crate) mod rules;
 mod worlds;
 
 use dreamlog_schemas::Seed;
