@@ -1,7 +1,7 @@
 //! What `docs/open-ended.md` claims, on a few seeds.
 
 use dreamlog_open_ended::Comparison;
-use dreamlog_open_ended::experiments::{ablation, adaptation, persistence, recursion};
+use dreamlog_open_ended::experiments::{ablation, adaptation, persistence, recursion, thinking};
 
 #[test]
 fn seeds_are_paired_and_the_papers_figures_stand_beside_ours() {
@@ -44,4 +44,12 @@ fn only_reuse_leads_past_the_first_items_and_a_seed_repeats() {
     assert_eq!(comparison.means("No reuse"), Some([1.0, 2.0]));
     assert!(comparison.means("Explorer").unwrap()[0] > 5.0);
     assert_eq!(comparison.tests(), recursion::compare(5).tests());
+}
+
+#[test]
+fn thinking_with_feedback_finds_more_than_chance_and_habit_finds_nothing() {
+    let comparison = thinking::compare(3).unwrap();
+    let [ours, chance, habit] = ["Operators, with feedback", "Random mutation", "Exact reuse"]
+        .map(|method| comparison.means(method).unwrap()[0]);
+    assert!(ours > chance && habit == 0.0, "{}", comparison.tests());
 }
