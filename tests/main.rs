@@ -11,6 +11,7 @@ mod commands;
 mod cups;
 mod dreaming;
 mod executors;
+mod explore;
 mod import;
 mod laps;
 mod learning;

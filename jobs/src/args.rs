@@ -8,7 +8,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use dreamlog_pipeline::Log;
 
 use crate::commands::{
-    AuditArgs, ClusterArgs, CompareArgs, ExportArgs, JobArgs, ModelArgs, ReportArgs, SqlArgs, WorkerArgs,
+    AuditArgs, ClusterArgs, CompareArgs, ExploreArgs, ExportArgs, JobArgs, ModelArgs, ReportArgs, SqlArgs,
+    WorkerArgs,
 };
 use crate::output::{Format, LogFormat};
 
@@ -85,6 +86,8 @@ pub enum Command {
         #[command(flatten)]
         policy: GivenPolicy,
     },
+    /// Spend one budget over a folder of tasks: choose each lap's task, validate results, and let them open more
+    Explore(ExploreArgs),
     /// Run the current policy online, and record one more world
     Deploy {
         /// Begin one lap for this key, such as a date, however often the command is retried
@@ -225,7 +228,7 @@ pub enum Beyond {
 }
 
 /// An empty key is most likely a variable that was not set, and would make one lap ever.
-fn parse_key(text: &str) -> Result<String, &'static str> {
+pub fn parse_key(text: &str) -> Result<String, &'static str> {
     Some(text.trim().to_owned()).filter(|key| !key.is_empty()).ok_or("it is empty")
 }
 

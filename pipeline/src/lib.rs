@@ -10,6 +10,7 @@ pub mod cluster;
 pub mod compare;
 mod dreaming;
 mod executor;
+pub mod explore;
 #[cfg(feature = "polars")]
 mod frames;
 pub mod import;

@@ -8,7 +8,8 @@ use dreamlog_schemas::{Error, Result};
 
 use crate::log::store::cloud_secrets;
 use crate::peers::{self, Peer};
-use crate::settings::Given;
+use crate::settings::{ExploreSettings, Given};
+use crate::setup::Knowledge;
 use crate::{Settings, read_text};
 
 /// The file that holds a task's settings.
@@ -31,8 +32,18 @@ pub struct Task {
     pub(crate) written_key: Option<String>,
     /// A seed that is in no file.
     pub(crate) seed: Option<Program>,
+    /// The results of other tasks that it builds on.
+    pub(crate) known: Knowledge,
     /// Its settings as they were written.
     pub(crate) given: Given,
+}
+
+/// Whether the settings in `folder` have a section `explore`. They may be unrelated, so they are not parsed.
+fn is_a_portfolio(folder: &Path) -> bool {
+    let opens_it =
+        |line: &str| ["[explore]", "explore."].iter().any(|start| line.trim_start().starts_with(start));
+    let file = folder.join(SETTINGS_FILE);
+    file.is_file() && read_text(&file, 1).is_ok_and(|text| text.lines().any(opens_it))
 }
 
 impl Task {
@@ -46,8 +57,21 @@ impl Task {
         folder.join(SETTINGS_FILE).is_file() || Peer::find(folder).is_some()
     }
 
-    /// The task in `folder`, which is named after it.
+    /// The task in `folder`, which is named after it. If that is in a portfolio, it has the portfolio's defaults.
     pub fn in_folder(folder: &Path, overrides: &[String]) -> Result<Self> {
+        if is_a_portfolio(folder) {
+            return Err(Error::usage(format!("{} is a portfolio, and not one task", folder.display()))
+                .hint("give --task one of its tasks, or run them all with `dreamlog explore`"));
+        }
+        let parent = folder.canonicalize().ok().and_then(|folder| Some(folder.parent()?.to_owned()));
+        let portfolio = parent.filter(|parent| is_a_portfolio(parent));
+        let mut defaults = portfolio.as_deref().map(Given::in_folder).transpose()?.unwrap_or_default();
+        defaults.split_off(&ExploreSettings::SECTIONS);
+        Self::read(folder, Given::read(None, overrides)?, defaults)
+    }
+
+    /// The task in `folder`, whose own settings come between those that are `given` and the `defaults`.
+    pub(crate) fn read(folder: &Path, mut given: Given, defaults: Given) -> Result<Self> {
         let Some(absolute) = folder.canonicalize().ok().filter(|folder| Self::is_in(folder)) else {
             let problem = format!(
                 "{} has no {SETTINGS_FILE}, and is not an OpenEvolve, SkyDiscover or ShinkaEvolve task",
@@ -56,10 +80,8 @@ impl Task {
             return Err(Error::usage(problem)
                 .hint(format!("check the path, or start a task with `dreamlog init {}`", folder.display())));
         };
-        let file = folder.join(SETTINGS_FILE);
-        let (name, text) =
-            (file.display().to_string(), file.is_file().then(|| read_text(&file, 1)).transpose()?);
-        let mut given = Given::read(text.as_deref().map(|text| (name.as_str(), text)), overrides)?;
+        given.add_defaults(Given::in_folder(folder)?);
+        given.add_defaults(defaults);
         let own = (given.has("task.evaluate") && !given.has("task.protocol")) || given.has("task.builtin");
         let reading = Peer::find(folder)
             .filter(|_| !own)
@@ -95,6 +117,11 @@ impl Task {
         self.settings.task.minimize
     }
 
+    /// `task.data` as JSON, unless it is empty.
+    pub(crate) fn data(&self) -> Option<String> {
+        (!self.settings.data.is_empty()).then(|| serde_json::json!(self.settings.data).to_string())
+    }
+
     /// The keys that the environment and its folder hold.
     pub(crate) fn keys(&self) -> impl Iterator<Item = String> {
         let variables = Endpoint::key_variables().chain(["CODEX_API_KEY"]).map(String::from);
@@ -116,6 +143,7 @@ impl Task {
             folder: None,
             settings: Settings::take(given.clone())?,
             seed: None,
+            known: Knowledge::default(),
             given,
             notes: Vec::new(),
             written_key: None,

@@ -27,9 +27,11 @@ macro_rules! files {
 /// The table that all views are made of. Its file has only the comment.
 pub(crate) static EVENTS: &Definition = &files!("views": "events")[0];
 
-pub(crate) static VIEWS: [Definition; 21] = files!("views":
+pub(crate) static VIEWS: [Definition; 34] = files!("views":
     "tasks" "worlds" "nodes" "laps" "policies" "dreams" "selections" "calls" "spending" "picks" "measurements" "bests"
     "improvements" "yields" "jobs" "models" "lessons" "examples" "trials" "verdicts" "agreement"
+    "opportunities" "reach" "scope" "choices" "priorities" "results" "findings" "checks" "repertoire"
+    "diversity" "growth" "unlocks" "refusals"
 );
 
 /// Queries for the usual questions about one task, `$task`.

@@ -33,7 +33,7 @@ pub struct Event {
     pub body: Body,
 }
 
-/// The kinds of event, in the order in which a lap writes them.
+/// The kinds of event, in the order in which a lap writes them, and then those of a portfolio.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[expect(missing_docs, reason = "each variant's type says what it is")]
@@ -59,6 +59,18 @@ pub enum Body {
     Candidate(Candidate),
     Dream(Box<Dream>),
     Selection(Selection),
+    Budget(Budget),
+    Rules(Box<Rules>),
+    Opening(Box<Opening>),
+    Reach(Box<Reach>),
+    Unlock(Box<Unlock>),
+    Choice(Box<Choice>),
+    Harvest(Box<Harvest>),
+    Finding(Box<Finding>),
+    Check(Box<Check>),
+    Priority(Box<Priority>),
+    Thought(Box<Thought>),
+    Refusal(Box<Refusal>),
 }
 
 impl Body {
@@ -95,7 +107,20 @@ impl Body {
             | Self::Lesson(_)
             | Self::Candidate(_)
             | Self::Dream(_)
-            | Self::Selection(_) => (None, Vec::new()),
+            | Self::Selection(_)
+            // A finding's program is that of a node.
+            | Self::Budget(_)
+            | Self::Rules(_)
+            | Self::Opening(_)
+            | Self::Reach(_)
+            | Self::Unlock(_)
+            | Self::Choice(_)
+            | Self::Harvest(_)
+            | Self::Finding(_)
+            | Self::Check(_)
+            | Self::Priority(_)
+            | Self::Thought(_)
+            | Self::Refusal(_) => (None, Vec::new()),
         }
     }
 }

@@ -19,7 +19,8 @@ fn it_writes_each_view_of_all_tasks_or_of_one() {
     project.run(&["export", "--task", "t", "--out", "only/t"]).success();
     for view in project.column("SELECT DISTINCT view FROM glossary") {
         let view = view.as_str().unwrap();
-        for (folder, condition) in [("export", "true"), ("only/t", "task = 't'")] {
+        let of_t = if ["scope", "diversity", "growth"].contains(&view) { "false" } else { "task = 't'" };
+        for (folder, condition) in [("export", "true"), ("only/t", of_t)] {
             let rows = batches(&project, &format!("{folder}/{view}.parquet"))
                 .iter()
                 .map(RecordBatch::num_rows)

@@ -5,6 +5,7 @@ use dreamlog_pipeline::audit::{Audit, Entry, Rescore};
 use dreamlog_schemas::{Digest, Error, Result};
 
 use super::columns::{print_columns, texts};
+use super::stages::runnable;
 use crate::args::Common;
 use crate::progress::Meter;
 use crate::shipped;
@@ -28,7 +29,10 @@ pub struct AuditArgs {
 pub async fn audit(common: &Common, args: AuditArgs) -> Result<()> {
     let task = match common.task.is_some() || args.rescore.is_some() {
         // A store that is too damaged to open is just what an audit is for.
-        true => Some(common.task(common.log_if_any().await.ok().flatten().as_deref()).await?),
+        true => match (common.log_if_any().await.ok().flatten(), args.rescore) {
+            (log, Some(_)) => Some(runnable(common, log.as_deref()).await?),
+            (log, None) => Some(common.task(log.as_deref()).await?),
+        },
         false => None,
     };
     let mut setup = match task.as_ref().filter(|_| args.rescore.is_some()) {

@@ -53,7 +53,7 @@ pub struct CompareArgs {
 
 pub async fn compare(common: &Common, args: CompareArgs) -> Result<()> {
     let log = common.log_if_any().await?;
-    let task = common.task(log.as_deref()).await?;
+    let task = super::stages::runnable(common, log.as_deref()).await?;
     let arms = arms(&args.arms, log.as_deref(), &task).await?;
     let mut setup = Setup::new(&task, shipped::behind(&task)?, common.threads())?;
     let keeps = args.keep || Comparison::pays(&task);

@@ -16,6 +16,9 @@ use crate::output::{note, parquet_writer};
 /// The text of the programs, which can be far larger than all the views.
 const PROGRAMS: &str = "programs";
 
+/// The views whose rows are of a whole portfolio, and have no `task`.
+const OF_PORTFOLIOS: [&str; 3] = ["scope", "diversity", "growth"];
+
 /// A row group is held in memory until it ends.
 const GROUP_BYTES: usize = 64 << 20;
 
@@ -61,6 +64,9 @@ pub async fn export(common: &Common, ExportArgs { views: named, out }: ExportArg
                     SELECT blob, min("commit") AS first, min(seq) AS place FROM nodes
                     WHERE {condition} AND blob IS NOT NULL GROUP BY blob ORDER BY first, place LIMIT {})"#,
                 i64::MAX
+            ),
+            view if task.is_some() && OF_PORTFOLIOS.contains(&view) => format!(
+                "SELECT * FROM {view} WHERE portfolio IN (SELECT portfolio FROM opportunities WHERE task = $1)"
             ),
             view => format!("SELECT * FROM {view} WHERE {condition}"),
         };

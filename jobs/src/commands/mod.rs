@@ -4,6 +4,7 @@ mod audit;
 mod best;
 mod columns;
 mod compare;
+mod explore;
 mod export;
 mod import;
 mod init;
@@ -22,6 +23,7 @@ use dreamlog_schemas::{Error, Result};
 
 pub use self::audit::AuditArgs;
 pub use self::compare::CompareArgs;
+pub use self::explore::ExploreArgs;
 pub use self::export::ExportArgs;
 pub use self::job::JobArgs;
 pub use self::model::ModelArgs;
@@ -35,6 +37,7 @@ pub async fn run(Cli { common, command }: Cli) -> Result<()> {
     let writes = matches!(
         command,
         Command::Run { .. }
+            | Command::Explore(_)
             | Command::Deploy { .. }
             | Command::Learn { .. }
             | Command::Dream { .. }
@@ -59,6 +62,7 @@ async fn dispatch(common: &Common, command: Command) -> Result<()> {
         Command::Run { goal, key, seed, policy } => {
             stages::run(common, goal.laps.map_or(Until::Next, Until::Laps), seed.seed, &policy, key).await
         }
+        Command::Explore(args) => explore::explore(common, args).await,
         Command::Deploy { key, seed, policy } => stages::deploy(common, seed.seed, &policy, key).await,
         Command::Learn { distil, seed } => stages::learn(common, seed.seed, distil).await,
         Command::Dream { seed } => {

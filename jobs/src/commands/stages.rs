@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use dreamlog_pipeline::explore::as_explored;
 use dreamlog_pipeline::{Best, Driver, Ending, Interrupt, Log, RunOptions, Setup, Stage, Task, Until};
 use dreamlog_queries::Candidate;
 use dreamlog_schemas::{Error, Result, Seed};
@@ -88,6 +89,11 @@ async fn explain(driver: &Driver, stage: Stage, ending: Ending) -> Result<()> {
     Ok(())
 }
 
+/// The task that the command names, with all that a portfolio would give it.
+pub async fn runnable(common: &Common, log: Option<&Log>) -> Result<Task> {
+    as_explored(log, common.task(log).await?, &common.set, shipped::completed).await
+}
+
 async fn online(
     common: &Common,
     seed: Option<u64>,
@@ -95,7 +101,7 @@ async fn online(
     key: Option<String>,
 ) -> Result<(Driver, Setup)> {
     let log = common.log_if_any().await?;
-    let task = common.task(log.as_deref()).await?;
+    let task = runnable(common, log.as_deref()).await?;
     task.notes.iter().for_each(|text| note(text));
     let setup = Setup::new(&task, shipped::behind(&task)?, common.threads())?;
     if setup.lacks_a_description() {
@@ -152,29 +158,31 @@ async fn driver(
     seed: Option<u64>,
     given: &GivenPolicy,
 ) -> Result<Driver> {
-    // A file that the settings name is in the task's folder.
-    let set = task.settings.policy.as_ref().map(|name| {
-        let file = task.folder.as_ref().map(|folder| folder.join(name)).filter(|file| file.is_file());
-        file.map_or(name.clone(), |file| file.display().to_string())
-    });
-    let policy = match given.policy.as_ref().or(set.as_ref()) {
-        Some(name) => Some(Candidate::with_defaults(&workspace::policy(log.as_deref(), &task, name).await?)),
-        None => None,
-    };
-    let (options, meter) = (
-        RunOptions {
-            seed: seed.map(Seed),
-            policy,
-            fixed: given.fixed || task.settings.fixed,
-            key: None,
-            interrupt: interrupt_on_signals()?,
-        },
-        Meter::of_task(&task.name),
-    );
+    let options = options(log.as_deref(), &task, given, interrupt_on_signals()?).await?;
+    let (options, meter) = (RunOptions { seed: seed.map(Seed), ..options }, Meter::of_task(&task.name));
     Ok(Driver {
         log: common.log_to_write(log).await?,
         task,
         options,
         progress: Arc::new(move |progress| meter.show(progress)),
     })
+}
+
+/// Those that the command line and the settings of `task` give, with no seed and no key.
+pub async fn options(
+    log: Option<&Log>,
+    task: &Task,
+    given: &GivenPolicy,
+    interrupt: Interrupt,
+) -> Result<RunOptions> {
+    // A file that the settings name is in the task's folder.
+    let set = task.settings.policy.as_ref().map(|name| {
+        let file = task.folder.as_ref().map(|folder| folder.join(name)).filter(|file| file.is_file());
+        file.map_or(name.clone(), |file| file.display().to_string())
+    });
+    let policy = match given.policy.as_ref().or(set.as_ref()) {
+        Some(name) => Some(Candidate::with_defaults(&workspace::policy(log, task, name).await?)),
+        None => None,
+    };
+    Ok(RunOptions { seed: None, policy, fixed: given.fixed || task.settings.fixed, key: None, interrupt })
 }

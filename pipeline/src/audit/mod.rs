@@ -9,6 +9,7 @@ mod chain;
 mod cross_check;
 mod decisions;
 mod drivers;
+mod exploring;
 mod learning;
 mod ledger;
 mod report;
@@ -25,6 +26,7 @@ use self::blobs::Blobs;
 use self::chain::{Chain, Link};
 use self::decisions::Decisions;
 use self::drivers::Drivers;
+use self::exploring::Choices;
 use self::learning::Learning;
 use self::ledger::Ledger;
 pub use self::report::{Check, Entry, Report, Verdict};
@@ -58,6 +60,7 @@ struct History {
     decisions: Decisions,
     selections: Selections,
     learning: Learning,
+    choices: Choices,
     ledger: Ledger,
 }
 
@@ -130,6 +133,7 @@ impl Audit<'_> {
         history.decisions.finish(store, &mut report).await?;
         history.selections.finish(log.catalog(), self.dreams, self.progress, &mut report).await?;
         history.learning.finish(log.catalog(), &mut report).await?;
+        history.choices.finish(&mut report);
         history.ledger.finish(log.catalog(), chain.sound, &mut report).await?;
         #[cfg(feature = "polars")]
         if self.cross_check {
@@ -158,6 +162,7 @@ impl History {
                 (Check::Drivers, self.drivers.follow(&link.header.writer, &event)),
                 (Check::Selections, self.selections.follow(commit, &event)),
                 (Check::Models, self.learning.follow(&event)),
+                (Check::Choices, self.choices.follow(&event)),
                 (Check::Ledger, self.ledger.follow((commit, seq), &event)),
             ];
             for (check, problem) in

@@ -24,6 +24,8 @@ pub enum Check {
     Dreams,
     /// Each revision has its parent and its data, and was deployed as its trial says.
     Models,
+    /// Each portfolio's choices, validations and revisions come out the same.
+    Choices,
     /// Each paid call was announced, ended once and charged.
     Ledger,
     /// A second engine finds the same bests and totals in the commits as the views give.

@@ -8,8 +8,9 @@ use std::ffi::OsString;
 use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
-use dreamlog_runner::{File, Program, Secrets};
+use dreamlog_runner::{File, Known, Program, Secrets};
 use dreamlog_schemas::{Digest, Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +48,10 @@ pub(super) struct Manifest {
     /// Whether the job must show that it is alive, since its launcher cannot be asked.
     pub pulses: bool,
     settings: Written,
+    /// An announced task's is in no settings.
+    data: serde_json::Map<String, serde_json::Value>,
+    /// The tasks whose results it builds on, each with the paths of that result's files.
+    known: Vec<(String, Vec<String>)>,
     /// The entries of `sandbox.env` that are only a name, and how many are not.
     variables: (Vec<String>, usize),
     luggage: Luggage,
@@ -59,6 +64,7 @@ pub struct Kit {
     pub(crate) scoring: Digest,
     pub(crate) secrets: Secrets,
     manifest: Manifest,
+    known: Arc<[Known]>,
     assignments: Vec<String>,
     stored: tokio::sync::OnceCell<Digest>,
 }
@@ -85,15 +91,24 @@ impl Kit {
             built_in,
             pulses: matches!(executor.launcher, LauncherSettings::Command(_)),
             settings,
+            data: task.settings.data.clone(),
+            known: task
+                .known
+                .results
+                .iter()
+                .map(|known| (known.task.clone(), known.program.files.keys().cloned().collect()))
+                .collect(),
             variables: (passed, assignments.len()),
             luggage,
         };
-        let scoring = Digest::of(serde_json::json!((parts, &manifest.settings, built_in)).to_string());
+        let known = task.known.digest(|_| true);
+        let scoring = Digest::of(serde_json::json!((parts, &manifest.settings, built_in, known)).to_string());
         Self {
             executor: executor.clone(),
             scoring,
             secrets,
             manifest,
+            known: task.known.results.clone(),
             assignments,
             stored: Default::default(),
         }
@@ -121,7 +136,9 @@ impl Kit {
         };
         self.expect_no_key("the section `task` or `sandbox`", &manifest)?;
         let manifest = Ok((MANIFEST.into(), File { bytes: manifest, executable: false }));
-        let files = self.manifest.luggage.files.iter().enumerate().map(read).chain([manifest]);
+        let known = self.known.iter().flat_map(|known| known.program.files.values()).enumerate();
+        let known = known.map(|(number, file)| Ok((known_file(number), file.clone())));
+        let files = self.manifest.luggage.files.iter().enumerate().map(read).chain(known).chain([manifest]);
         Ok(Program { files: files.collect::<Result<_>>()? })
     }
 
@@ -157,6 +174,11 @@ impl Kit {
         let path = path_with_us().map(|path| ("PATH".into(), path));
         std::env::vars_os().filter(is_given).chain([assignments]).chain(path).collect()
     }
+}
+
+/// What a kit calls the file of this number among those of the known results.
+fn known_file(number: usize) -> String {
+    format!("known-{number}")
 }
 
 /// None if the `PATH` leads to this program as it is.
@@ -227,6 +249,14 @@ impl Manifest {
         let (base, mut given) = (place(&self.base), Given::from(self.settings));
         given.add_default("sandbox.env", [passed, assignments].concat(), ASSIGNMENTS);
         let mut task = Task::new(&self.task, given)?;
+        let mut files = (0..).map_while(|number| kit.files.remove(&known_file(number)));
+        // An evaluator is given only their files.
+        let known = |(task, paths): (String, Vec<String>)| {
+            let program = Program { files: paths.into_iter().zip(&mut files).collect() };
+            Known { task, world: String::new(), node: 0, score: 0.0, program }
+        };
+        task.known = self.known.into_iter().map(known).collect::<Vec<_>>().into();
+        task.settings.data = self.data;
         task.folder = self.has_folder.then(|| base.clone());
         Ok((task, base))
     }

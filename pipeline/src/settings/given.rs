@@ -3,10 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::path::Path;
 
 use dreamlog_schemas::{Error, Result, nearest};
 use serde::de::DeserializeOwned;
 use toml::Value;
+
+use crate::{SETTINGS_FILE, read_text};
+
+/// The keys within it are the user's own, so they keep their case and their shape.
+const DATA: &str = "task.data.";
 
 const HELP: &str = "docs/settings.md describes each setting";
 
@@ -29,6 +35,9 @@ pub(crate) struct Given {
 /// `value` under `key`, or each value within it if it is a table.
 fn flattened(key: String, value: Value) -> Vec<(String, Value)> {
     match value {
+        value if key.get(..DATA.len()).is_some_and(|start| start.eq_ignore_ascii_case(DATA)) => {
+            vec![(format!("{DATA}{}", &key[DATA.len()..]), value)]
+        }
         Value::Table(table) => {
             table.into_iter().flat_map(|(inner, value)| flattened(format!("{key}.{inner}"), value)).collect()
         }
@@ -40,6 +49,15 @@ fn flattened(key: String, value: Value) -> Vec<(String, Value)> {
                 .collect()
         }
         value => vec![(key.to_lowercase(), value)],
+    }
+}
+
+fn as_json(value: &Value) -> serde_json::Value {
+    match value {
+        Value::Datetime(time) => time.to_string().into(),
+        Value::Array(items) => items.iter().map(as_json).collect(),
+        Value::Table(table) => table.iter().map(|(key, value)| (key.clone(), as_json(value))).collect(),
+        plain => serde_json::json!(plain),
     }
 }
 
@@ -59,6 +77,28 @@ impl Given {
         }
         overrides.iter().try_for_each(|assignment| given.add_override(assignment))?;
         Ok(given)
+    }
+
+    /// Those of the settings file in `folder`, if it has one.
+    pub fn in_folder(folder: &Path) -> Result<Self> {
+        let (mut given, file) = (Self::default(), folder.join(SETTINGS_FILE));
+        if file.is_file() {
+            given.add_file(&file.display().to_string(), &read_text(&file, 1)?)?;
+        }
+        Ok(given)
+    }
+
+    /// Takes out the settings whose keys have one of these `starts`.
+    pub fn split_off(&mut self, starts: &[&str]) -> Self {
+        let entries = self.entries.extract_if(.., |key, _| starts.iter().any(|start| key.starts_with(start)));
+        Self { entries: entries.collect(), known: Vec::new() }
+    }
+
+    /// The table `task.data`.
+    pub fn take_data(&mut self) -> Result<serde_json::Map<String, serde_json::Value>> {
+        self.take::<toml::Table>("task.data")?;
+        let item = |(key, entry): (String, Entry)| (key[DATA.len()..].into(), as_json(&entry.readings[0]));
+        Ok(self.split_off(&[DATA]).entries.into_iter().map(item).collect())
     }
 
     fn add_file(&mut self, name: &str, text: &str) -> Result<()> {

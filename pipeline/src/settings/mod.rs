@@ -2,6 +2,7 @@
 
 mod dream;
 mod executor;
+mod explore;
 mod given;
 mod learn;
 mod operators;
@@ -11,11 +12,13 @@ use std::path::PathBuf;
 
 use dreamlog_runner::CommandLine;
 use dreamlog_runner::agents::{Api, Edits, Model, Preset, Price};
+use dreamlog_schemas::event::Charter;
 use dreamlog_schemas::{Error, LimitOverrides, Limits, Result};
 use serde::Deserialize;
 
 pub(crate) use self::dream::{DreamSettings, WriterKind};
 pub(crate) use self::executor::{ExecutorSettings, LauncherSettings};
+pub(crate) use self::explore::ExploreSettings;
 pub(crate) use self::given::{Given, Written};
 pub(crate) use self::learn::{JudgeSettings, LearnSettings, Rights};
 pub(crate) use self::operators::{Duplicates, Operators};
@@ -65,6 +68,10 @@ pub struct Settings {
     pub file: Option<PathBuf>,
     /// `task.sizes`: a `NAME=VALUE` for each size of a kernel task that is to be other than it declares.
     pub sizes: Vec<String>,
+    /// `task.data`.
+    pub data: serde_json::Map<String, serde_json::Value>,
+    /// What else it says of itself to a portfolio.
+    pub(crate) charter: Charter,
     /// `deploy.workers`, `deploy.budget` and `deploy.max_rounds`.
     pub limits: LimitOverrides,
     pub(crate) executor: Option<ExecutorSettings>,
@@ -169,6 +176,8 @@ impl Settings {
             builtin: given.take("task.builtin")?,
             file: given.take("task.file")?,
             sizes: given.take_list("task.sizes")?,
+            data: explore::take_data(&mut given)?,
+            charter: explore::take_charter(&mut given)?,
             limits: LimitOverrides {
                 workers: given.take("deploy.workers")?,
                 budget: given.take("deploy.budget")?,
@@ -206,13 +215,14 @@ impl Settings {
         self.start.map_or(self.agent.kind() != AgentKind::Builtin, |start| start == Start::Best)
     }
 
-    /// How many policies a dream asks the writer for. A command that is no known coding CLI may be any
-    /// script, so it is not asked unless `dream.writer` says so.
+    /// Whether there is a model to propose variants of the task, even if the built-in agent makes the attempts.
+    pub(crate) fn names_a_model(&self) -> bool {
+        self.agent.is_a_model(self.agent.named())
+    }
+
+    /// How many policies a dream asks the writer for.
     pub(crate) fn writer_calls(&self) -> u32 {
-        let can_write = match self.agent.kind() {
-            AgentKind::Command => self.agent.known_preset().is_some(),
-            kind => kind == AgentKind::Llm,
-        };
+        let can_write = self.agent.is_a_model(self.agent.kind());
         self.dream.revisions
             * u32::from(self.dream.writer.map_or(can_write, |writer| writer == WriterKind::Llm))
     }
@@ -252,6 +262,11 @@ impl AgentSettings {
             _ if self.model.is_some() || !self.models.is_empty() => AgentKind::Llm,
             _ => AgentKind::Builtin,
         }
+    }
+
+    /// A command that is no known coding CLI may be any script, so it is not asked for more than attempts.
+    fn is_a_model(&self, kind: AgentKind) -> bool {
+        kind == AgentKind::Llm || (kind == AgentKind::Command && self.known_preset().is_some())
     }
 
     pub fn known_preset(&self) -> Option<Preset> {

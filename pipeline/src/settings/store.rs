@@ -6,15 +6,13 @@ use std::time::Duration;
 use dreamlog_schemas::Result;
 
 use super::{Given, WEEK};
-use crate::{SETTINGS_FILE, StoreOptions, read_text};
+use crate::StoreOptions;
 
 impl StoreOptions {
     /// Those of the settings file in `folder`, if it has one, with `overrides` laid over them.
     pub fn read(folder: &Path, overrides: &[String]) -> Result<Self> {
-        let file = folder.join(SETTINGS_FILE);
-        let (name, text) =
-            (file.display().to_string(), file.is_file().then(|| read_text(&file, 1)).transpose()?);
-        let mut given = Given::read(text.as_deref().map(|text| (name.as_str(), text)), overrides)?;
+        let mut given = Given::read(None, overrides)?;
+        given.add_defaults(Given::in_folder(folder)?);
         Self::take(&mut given)
     }
 

@@ -17,6 +17,7 @@ use crate::settings::{AgentKind, AgentSettings, PRICE_EXAMPLE};
 use crate::{Task, read_text};
 
 const WRITER_TEMPLATE: &str = include_str!("../../templates/writer.jinja");
+const VARIANTS_TEMPLATE: &str = include_str!("../../templates/variants.jinja");
 
 /// A rollout improves on nothing, so its command is told no history.
 const ROLLOUT_TEMPLATE: &str = "{{ description }}";
@@ -215,13 +216,30 @@ fn command(task: &Task, base: &Path) -> Result<CommandPlan> {
 impl Setup {
     /// The agent that writes the policies of `task`. It needs no seed and no evaluator.
     pub(crate) fn writer(task: &Task, store: Option<&Path>) -> Result<Arc<dyn Agent>> {
+        let description = task.settings.task.description.clone().unwrap_or_default();
+        Self::author(task, (WRITER_TEMPLATE, "policy.sql"), description, store)
+    }
+
+    /// The agent that answers `question` with variants of the task.
+    pub(crate) fn proposer(&self, question: &str, store: Option<&Path>) -> Result<Arc<dyn Agent>> {
+        let description = format!("{}\n\n{question}", self.description());
+        Self::author(&self.task, (VARIANTS_TEMPLATE, "variants.json"), description, store)
+    }
+
+    /// The model of `task`, set to write one file that is no attempt.
+    fn author(
+        task: &Task,
+        (template, file_name): (&str, &str),
+        description: String,
+        store: Option<&Path>,
+    ) -> Result<Arc<dyn Agent>> {
         let setup = Self::with_agent(task.settings.agent.named(), task, None, 1)?;
         let config = PromptConfig {
-            template: Some(WRITER_TEMPLATE.into()),
-            description: task.settings.task.description.clone().unwrap_or_default(),
+            template: Some(template.into()),
+            description,
             minimize: false,
             edits: Edits::Whole,
-            file_name: "policy.sql".into(),
+            file_name: file_name.into(),
             most_bytes: (task.settings.agent.prompt_bytes as usize).max(LEAST_WRITER_BYTES),
             secrets: setup.secrets.clone(),
         };
@@ -291,9 +309,17 @@ impl Setup {
             && matches!(&self.agent, AgentPlan::Command(plan) if plan.config.preset.is_none())
     }
 
+    fn description(&self) -> String {
+        let shipped = self.shipped.as_ref().map(|shipped| shipped.description.clone());
+        self.task.settings.task.description.clone().or(shipped).unwrap_or_default()
+    }
+
     pub(super) fn prompt_config(&self, minimize: bool) -> Result<PromptConfig> {
         let settings = &self.task.settings;
-        let shipped = self.shipped.as_ref().map(|shipped| shipped.description.clone());
+        let data = self
+            .task
+            .data()
+            .map(|data| format!("\n\nThe task's data, which is also in DREAMLOG_DATA: {data}"));
         Ok(PromptConfig {
             template: settings
                 .agent
@@ -302,7 +328,7 @@ impl Setup {
                 .map(|path| read_text(&self.base.join(path), 1))
                 .transpose()?
                 .or(self.gives_rollouts().then(|| ROLLOUT_TEMPLATE.into())),
-            description: settings.task.description.clone().or(shipped).unwrap_or_default(),
+            description: self.description() + &data.unwrap_or_default(),
             minimize,
             edits: settings.agent.edits,
             file_name: self.seed_path().file_name().unwrap_or_default().to_string_lossy().into(),

@@ -117,15 +117,25 @@ impl Setup {
             ("the settings that decide a score", Digest::of(serde_json::json!(scoring).to_string())),
         ];
         let sizes = self.harness().map(|_| ("task.sizes", Digest::of(self.task.settings.sizes.join(" "))));
-        let always: Vec<_> =
-            always.into_iter().chain(sizes).map(|(part, digest)| (part.to_owned(), digest)).collect();
+        let data = self.task.data().map(|data| ("task.data", Digest::of(data)));
+        let required = self.task.known.digest(|task| self.task.settings.charter.requires.contains(task));
+        let always: Vec<_> = always
+            .into_iter()
+            .chain(sizes)
+            .chain(data)
+            .map(|(part, digest)| (part.to_owned(), digest))
+            .collect();
         let decisive = stamps
             .iter()
             .map(|(file, _)| label(file))
             .chain(always.iter().map(|(part, _)| part.clone()))
             .collect();
-        let parts =
-            entries.into_iter().map(|(entry, files)| (label(&entry), hash(files))).chain(always).collect();
+        let parts = entries
+            .into_iter()
+            .map(|(entry, files)| (label(&entry), hash(files)))
+            .chain(always)
+            .chain(required.map(|required| ("the results that it requires".into(), required)))
+            .collect();
         Fingerprint { parts, decisive, stamps }
     }
 

@@ -33,7 +33,7 @@ impl Fitting<'_> {
     }
 }
 
-fn give_folder(profile: &mut Profile, variable: &str, folder: &Path) {
+pub(super) fn give_folder(profile: &mut Profile, variable: &str, folder: &Path) {
     profile.access.allow_reading([folder]);
     profile.env.insert(variable.into(), folder.display().to_string());
 }

@@ -3,6 +3,7 @@
 mod agent;
 mod elsewhere;
 mod fingerprint;
+mod knowledge;
 mod learning;
 mod profile;
 mod recorded;
@@ -18,6 +19,7 @@ use dreamlog_schemas::{Error, Result};
 
 use self::agent::AgentPlan;
 pub use self::fingerprint::Fingerprint;
+pub(crate) use self::knowledge::Knowledge;
 pub(crate) use self::learning::{Fitting, Judge};
 pub use self::shipped::{Scoring, Shipped};
 use crate::learning::ModelFolders;
@@ -248,7 +250,15 @@ impl Source for Setup {
             if kit.is_some() { self.evaluator_if_needed(store) } else { self.evaluator(&files, store)? };
         Ok(self
             .made
-            .insert(Problem { seed, minimize, agent, evaluator, kit, known: [].into(), fingerprint })
+            .insert(Problem {
+                seed,
+                minimize,
+                agent,
+                evaluator,
+                kit,
+                known: self.task.known.results.clone(),
+                fingerprint,
+            })
             .clone())
     }
 }

@@ -8,6 +8,7 @@ use dreamlog_runner::sandbox::{Access, Limits, Profile, TaskFiles, Toolchain, ma
 use dreamlog_schemas::{Error, Result};
 
 use super::Setup;
+use super::learning::give_folder;
 use crate::StoreOptions;
 use crate::log::store::credential_files;
 use crate::settings::Grants;
@@ -51,6 +52,9 @@ impl Setup {
         self.expect_key_withheld(&profile.env)?;
         let needs = self.needs.as_ref();
         profile.access.allow_reading(needs.iter().flat_map(|needs| &needs.read));
+        if let Some(folder) = self.task.known.folder()? {
+            give_folder(&mut profile, "DREAMLOG_KNOWN", &folder);
+        }
         profile.network = settings.sandbox.network;
         profile.gpu = settings.sandbox.gpu.unwrap_or(needs.is_some_and(|needs| needs.gpu));
         profile.limits.seconds =
@@ -106,6 +110,7 @@ impl Setup {
 
         let mut env = tools.env.clone();
         env.insert("DREAMLOG_TASK".into(), self.base.display().to_string());
+        env.extend(self.task.data().map(|data| ("DREAMLOG_DATA".into(), data)));
         env.extend(grants.variables());
 
         let sandbox = &self.task.settings.sandbox;

@@ -42,7 +42,7 @@ impl Driver {
     }
 
     /// A program that had the store's credentials could rewrite its own history, or put them into it.
-    fn expect_credentials_withheld(&self) -> Result<()> {
+    pub(super) fn expect_credentials_withheld(&self) -> Result<()> {
         let settings = &self.task.settings;
         for (section, grants) in [
             ("sandbox", &settings.sandbox.grants),

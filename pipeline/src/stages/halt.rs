@@ -14,14 +14,21 @@ impl Interrupt {
         self.0.send_replace(true);
     }
 
+    pub(crate) fn is_triggered(&self) -> bool {
+        *self.0.borrow()
+    }
+
+    /// What work fails with when it is asked to stop.
+    pub(crate) fn error() -> Error {
+        Error::failed("interrupted").hint("all that had finished is kept; run the same command to resume")
+    }
+
     /// Runs `work`, unless it is asked to stop first.
     pub async fn guard<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         let mut asked = self.0.subscribe();
         tokio::select! {
             biased;
-            _ = asked.wait_for(|asked| *asked) => {
-                Err(Error::failed("interrupted").hint("all that had finished is kept; run the same command to resume"))
-            }
+            _ = asked.wait_for(|asked| *asked) => Err(Self::error()),
             done = work => Ok(done),
         }
     }
@@ -42,7 +49,7 @@ impl Interrupt {
 
 /// Why an attempt was not made.
 #[derive(Debug, Clone)]
-pub(super) enum Halt {
+pub(crate) enum Halt {
     /// One of `limits.*` was reached, as this says.
     Capped(String),
     Failed(Error),

@@ -18,7 +18,7 @@ const FRESH_MEASUREMENTS: u32 = 5;
 type Subject<'a> = (&'a str, u32, &'a Digest);
 
 #[derive(Clone)]
-pub(super) struct Bench {
+pub(crate) struct Bench {
     pub problem: Problem,
     repeats: u32,
     interrupt: Interrupt,

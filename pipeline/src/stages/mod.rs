@@ -2,6 +2,7 @@
 
 mod attempt;
 mod begin;
+mod between;
 mod calling;
 mod claim;
 mod crew;
@@ -32,7 +33,9 @@ use dreamlog_schemas::{Body, Error, Event, Result, Seed};
 use serde::Serialize;
 
 pub use self::dream::dream_again;
+pub(crate) use self::halt::Halt;
 pub use self::halt::Interrupt;
+pub(crate) use self::measure::Bench;
 pub(crate) use self::revisions::revision;
 pub(crate) use self::rounds::Rounds;
 pub use self::select::choose;

@@ -6,6 +6,7 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 use serde::Deserialize;
 
 use super::{Request, Step, blocks};
+use crate::evaluators::report::OPENS;
 use crate::text::abridged;
 use crate::{Program, Secrets};
 
@@ -184,6 +185,8 @@ impl Step {
     /// Attempt `node`, which made the diff `change`. Its private results are left out.
     pub fn new(node: u32, outcome: Outcome, details: &Details, note: Option<String>, change: &str) -> Self {
         let short = |text: &str| abridged(text, TEXT_BYTES);
+        let mut metrics = details.metrics.clone();
+        metrics.retain(|name, value| name != OPENS || !value.is_array());
         Self {
             node,
             score: outcome.score(),
@@ -194,8 +197,7 @@ impl Step {
                 None
             },
             feedback: details.feedback.as_deref().map(short),
-            metrics: (details.metrics.len() > 1)
-                .then(|| short(&serde_json::json!(details.metrics).to_string())),
+            metrics: (metrics.len() > 1).then(|| short(&serde_json::json!(metrics).to_string())),
             note,
             change: (!change.is_empty()).then(|| fenced(&abridged(change, CHANGE_BYTES), "diff")),
         }

@@ -14,6 +14,10 @@ pub const TEXT_BYTES: usize = 8_000;
 const METRIC_BYTES: usize = 1_000;
 const MOST_METRICS: usize = 200;
 
+/// The metric in which an evaluator announces tasks to `explore`. It has more room, and no prompt shows it.
+pub const OPENS: &str = "opens";
+const OPENS_BYTES: usize = 64 << 10;
+
 /// The metric that is the mean of the numeric ones, unless there is one of this name.
 pub const MEAN: &str = "mean";
 
@@ -75,8 +79,12 @@ pub(super) fn read(mut report: Map<String, Value>, metric: &str) -> (Outcome, De
 
 /// The metrics that are small enough to log.
 pub fn kept(metrics: Map<String, Value>) -> Map<String, Value> {
-    let small = |(name, value): &(String, Value)| name.len() + value.to_string().len() <= METRIC_BYTES;
-    metrics.into_iter().filter(small).take(MOST_METRICS).collect()
+    let small = |(name, value): (String, Value)| match (name == OPENS, name.len() + value.to_string().len()) {
+        (false, ..=METRIC_BYTES) | (true, ..=OPENS_BYTES) => Some((name, value)),
+        (true, bytes) => Some((name, format!("it has {bytes} bytes, and may have {OPENS_BYTES}").into())),
+        (false, _) => None,
+    };
+    metrics.into_iter().filter_map(small).take(MOST_METRICS).collect()
 }
 
 /// The number that `report` gives for `metric`, or why there is none.

@@ -1,0 +1,19 @@
+-- How varied a portfolio's repertoire is. A family is a category, a boundary and a source.
+--
+-- portfolio: The name of the folder that `explore` was given.
+-- families: Those that its tasks have.
+-- covered: Those of them that have a validated result.
+-- diversity: The second over the first.
+-- combinations: Its categories × its boundaries × its sources, whether or not a task has each.
+WITH families AS (
+    SELECT portfolio, count(*) AS families,
+        count(DISTINCT category) * count(DISTINCT boundary) * count(DISTINCT source) AS combinations
+    FROM (SELECT DISTINCT portfolio, category, boundary, source FROM opportunities) GROUP BY portfolio
+), covered AS (
+    SELECT portfolio, count(*) AS covered
+    FROM (SELECT DISTINCT portfolio, category, boundary, source FROM repertoire) GROUP BY portfolio
+)
+SELECT families.portfolio, families, coalesce(covered, 0) AS covered,
+    CAST(coalesce(covered, 0) AS DOUBLE) / families AS diversity, combinations
+FROM families
+LEFT JOIN covered ON covered.portfolio = families.portfolio
