@@ -12,7 +12,7 @@ use super::{Given, Grants, Settings, WEEK, price};
 /// With fewer pairs, losing every one could still be chance.
 const FEWEST_TRIALS: u32 = 5;
 
-/// A variable that a trainer or a judge is given is guarded as a key if its name has one of these.
+/// A variable that a trainer or a judge is given is guarded as a key if a word of its name is one of these.
 const KEY_WORDS: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];
 
 #[derive(Debug, Clone)]
@@ -161,11 +161,13 @@ impl Settings {
         texts.chain(written.chain(&self.learn.model).cloned())
     }
 
-    /// The variables that hold the keys of the trainer and the judge.
+    /// The keys of the trainer and the judge.
     pub(crate) fn learning_keys(&self) -> impl Iterator<Item = String> {
         [&self.learn.rights, &self.judge.rights].into_iter().flat_map(|rights| {
-            let is_a_key = |name: &&String| KEY_WORDS.iter().any(|word| name.to_uppercase().contains(word));
-            rights.grants.env.iter().filter(is_a_key).chain(&rights.api_key_env).cloned()
+            let is_a_key = |name: &str| name.to_uppercase().split('_').any(|word| KEY_WORDS.contains(&word));
+            let passed =
+                rights.grants.variables().filter(move |(name, _)| is_a_key(name)).map(|(_, key)| key);
+            passed.chain(rights.api_key_env.as_ref().and_then(|name| std::env::var(name).ok()))
         })
     }
 }

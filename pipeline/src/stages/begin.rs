@@ -137,7 +137,10 @@ impl Driver {
         }
         let measurements = bench.score(&program, &mut root).await?;
         if best.is_none() {
-            expect_a_score(&root.outcome, "the seed")?;
+            expect_a_score(&root.outcome, "the seed").map_err(|error| match self.task.learns() {
+                true => error.hint("mend the seed or the evaluator, or set task.rollouts = true if the seed is a placeholder"),
+                false => error,
+            })?;
         }
         Ok((root, measurements))
     }

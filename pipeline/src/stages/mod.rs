@@ -201,19 +201,6 @@ impl Driver {
         }
     }
 
-    async fn learn_if_due(
-        &self,
-        source: &mut dyn Source,
-        state: &TaskState,
-        is_last: bool,
-    ) -> Result<Ending> {
-        if !self.task.learns() || state.deploying || state.lap == 0 {
-            return Ok(Ending::Done);
-        }
-        let ending = self.learn(source, is_last).await?;
-        Ok(if ending == Ending::NothingToDo { Ending::Done } else { ending })
-    }
-
     /// Says what becomes of the key and the policy of a command that has no lap to run.
     async fn explain_idleness(&self, state: &TaskState) -> Result<()> {
         if let Some((lap, key)) = self.keyed_lap().await?.zip(self.options.key.as_deref()) {

@@ -41,12 +41,32 @@ fn setup_of(source: &dyn Source) -> Result<&Setup> {
 }
 
 impl Driver {
-    /// Learns from the latest lap, unless that was done. Then distils, if gains have levelled off or this `is_last`.
-    pub async fn learn(&self, source: &mut dyn Source, is_last: bool) -> Result<Ending> {
-        if !self.task.learns() {
-            return Err(Error::usage(format!("task `{}` does not learn", self.task.name))
-                .hint("set learn.command; see docs/learning.md"));
+    /// Learns from the latest lap, unless that was done. Then distils, if gains have levelled off or it is told to.
+    pub async fn learn(&self, source: &mut dyn Source, distil: bool) -> Result<Ending> {
+        let missing = match self.task.learns() {
+            false => "learn.command",
+            true if distil && self.task.settings.learn.distil.is_none() => "learn.distil",
+            true => return self.learn_what_is_due(source, distil).await,
+        };
+        Err(Error::usage(format!("task `{}` does not set {missing}", self.task.name))
+            .hint("see docs/learning.md"))
+    }
+
+    /// The same for a run, which has nothing to learn until a lap's world is complete.
+    pub(super) async fn learn_if_due(
+        &self,
+        source: &mut dyn Source,
+        state: &TaskState,
+        is_last: bool,
+    ) -> Result<Ending> {
+        if !self.task.learns() || state.deploying || state.lap == 0 {
+            return Ok(Ending::Done);
         }
+        let ending = self.learn_what_is_due(source, is_last).await?;
+        Ok(if ending == Ending::NothingToDo { Ending::Done } else { ending })
+    }
+
+    async fn learn_what_is_due(&self, source: &mut dyn Source, is_last: bool) -> Result<Ending> {
         let (mut state, models) = (self.state().await?, self.models().await?);
         if state.deploying {
             let problem = format!("lap {} is still being deployed", state.lap);
@@ -89,7 +109,7 @@ impl Driver {
         self.selection(&self.query(setup)?, state).rows(self.log.catalog()).await.map(drop)
     }
 
-    /// The agent of the lap that is `open`, or else of the next, if the task learns. Its first revision is made now.
+    /// The agent of the lap that is being deployed, or else of the next, if the task learns. It makes the first revision.
     pub(super) async fn fitted(
         &self,
         source: &mut dyn Source,
