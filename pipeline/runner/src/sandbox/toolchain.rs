@@ -2,9 +2,11 @@
 //! a job can read them and no more.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError};
 
 use dreamlog_schemas::{Error, Result};
 use serde::Deserialize;
@@ -93,7 +95,7 @@ impl Toolchain {
         // A script may start Python though the command does not name it.
         let named = words.iter().position(|word| is_python(word));
         if let Some(found) = locate(named.map_or("python3", |at| &words[at]), &path) {
-            match ask_python(&found, folder) {
+            match describe(&found, folder) {
                 Ok(python) => {
                     // A version manager's shim cannot work without the real home folder, so jobs go around it.
                     if let Some(real) =
@@ -155,6 +157,16 @@ impl Toolchain {
 pub fn is_python(word: &str) -> bool {
     let name = word.rsplit('/').next().unwrap_or(word);
     name.strip_prefix("python").is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
+}
+
+/// Each of a task's commands asks, every lap, and a version manager's shim takes a tenth of a second to answer.
+fn describe(python: &Path, folder: &Path) -> Result<Python> {
+    static ANSWERS: Mutex<BTreeMap<(PathBuf, PathBuf), Python>> = Mutex::new(BTreeMap::new());
+    let mut answers = ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
+    Ok(match answers.entry((python.into(), folder.into())) {
+        Entry::Occupied(known) => known.get().clone(),
+        Entry::Vacant(unknown) => unknown.insert(ask_python(python, folder)?).clone(),
+    })
 }
 
 fn ask_python(python: &Path, folder: &Path) -> Result<Python> {

@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 
 use super::syscalls::SYS_FCHMODAT2;
 
-pub(super) fn answer(requests: BorrowedFd, own_folders: &[PathBuf]) {
+/// Returns whether more requests can come.
+pub(super) fn answer(requests: BorrowedFd, own_folders: &[PathBuf]) -> bool {
     // Receiving blocks if the descriptor was ready only because the job's last process has gone.
     let mut waiting = libc::pollfd { fd: requests.as_raw_fd(), events: libc::POLLIN, revents: 0 };
     // SAFETY: each structure is plain numbers, and of the type that its call reads or fills in.
@@ -23,7 +24,7 @@ pub(super) fn answer(requests: BorrowedFd, own_folders: &[PathBuf]) {
         if waiting.revents & libc::POLLIN == 0
             || libc::ioctl(waiting.fd, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut request) != 0
         {
-            return;
+            return waiting.revents & libc::POLLHUP == 0;
         }
         let error = change_mode(&request, own_folders)
             .err()
@@ -31,6 +32,7 @@ pub(super) fn answer(requests: BorrowedFd, own_folders: &[PathBuf]) {
         let mut response = libc::seccomp_notif_resp { id: request.id, val: 0, error: -error, flags: 0 };
         libc::ioctl(waiting.fd, libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response);
     }
+    true
 }
 
 fn change_mode(request: &libc::seccomp_notif, own_folders: &[PathBuf]) -> io::Result<()> {

@@ -115,6 +115,7 @@ impl Watch {
     }
 
     pub fn answer(&mut self, confinement: &Confinement) {
-        self.requests().into_iter().for_each(|requests| chmod::answer(requests, &confinement.own_folders));
+        // Once it has hung up it is always ready, and the warden would spin until the job's exit is reported.
+        self.requests.take_if(|requests| !chmod::answer(requests.as_fd(), &confinement.own_folders));
     }
 }
