@@ -37,7 +37,8 @@ WITH tried AS (
         avg(seconds) FILTER (WHERE arm = 'old') AS parent_seconds
     FROM trials GROUP BY task, model
 ), made AS (
-    SELECT task, model, lap, seconds, usd, blob, version, "commit", time,
+    -- Each is there once. DISTINCT ON keeps DataFusion from moving a query's own json_get() in here, where it fails.
+    SELECT DISTINCT ON (task, model) task, model, lap, seconds, usd, blob, version, "commit", time,
         json_get_str(attrs, 'parent_model') AS parent,
         json_get_str(attrs, 'role') AS role,
         json_get_str(attrs, 'name') AS name,

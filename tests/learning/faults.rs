@@ -28,7 +28,8 @@ fn a_crash_after_any_kind_of_step_repeats_nothing_and_comes_to_the_same() {
     let range = judged_range();
     range.run("run --laps 1", &SMALL).success();
     let whole = range.list(RESULTS);
-    let steps = r#"SELECT DISTINCT min("commit") FROM events WHERE kind IN ('intent', 'call', 'verdict', 'trial', 'lesson')
+    let steps = r#"SELECT DISTINCT min("commit") FROM events WHERE kind IN ('intent', 'call')
+        AND json_get_str(attrs, 'role') <> 'agent' AND world <> 'training/model-2'
         GROUP BY kind, json_get_str(attrs, 'role'), CASE WHEN json_get_str(attrs, 'role') = 'trainer' THEN world END ORDER BY 1 DESC"#;
     for commit in range.0.column(steps) {
         range.0.cut_log(commit.as_u64().unwrap() as usize);

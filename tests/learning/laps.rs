@@ -87,7 +87,7 @@ fn a_scheduler_runs_the_stages_apart_and_editing_the_trainer_is_no_new_version()
         range.list("SELECT DISTINCT concat(model, ' v', version) FROM nodes WHERE lap = 2 AND node > 0"),
         "model-1 v1"
     );
-    assert_eq!(range.list("SELECT metrics FROM models WHERE lap = 1"), r#"{"loss":0.25}"#);
+    assert_eq!(range.list("SELECT json_get_float(metrics, 'loss') FROM models WHERE lap = 1"), "0.25");
 }
 
 #[test]
