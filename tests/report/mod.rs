@@ -1,6 +1,7 @@
 //! `report`: what the page holds, and in `with_chromium` what a reader sees of it.
 
 mod facts;
+mod models;
 mod stores;
 mod with_chromium;
 

@@ -97,3 +97,37 @@ pub fn with_programs(worlds: u64, size: u64) -> Project {
     });
     project
 }
+
+/// A task `t` of rollouts, which `robot.py` makes up, after `laps` of 16 under further `settings`.
+pub fn robot(laps: &str, settings: &[&str]) -> Project {
+    let project = Project::new();
+    project.write("t/robot.py", include_str!("robot.py"));
+    project.write("t/seed/instruction.txt", "");
+    project.write(
+        "t/dreamlog.toml",
+        r#"
+        task = { description = "Push.", seed = "seed", evaluate = "python3 robot.py evaluate", rollouts = true }
+        agent.command = "python3 robot.py act 8"
+        deploy = { budget = 16, workers = 16 }
+        learn = { start = "python3 robot.py train 0.2", command = "python3 robot.py train 0.8", trials = 6 }
+        "#,
+    );
+    let settings = settings.iter().flat_map(|setting| ["--set", setting]);
+    project
+        .run(&Vec::from_iter(["run", "--task", "t", "--laps", laps].into_iter().chain(settings)))
+        .success();
+    project
+}
+
+/// Two laps, with a judge and a distilled policy.
+pub fn taught_robot() -> Project {
+    robot("2", &["judge.command=python3 robot.py judge", "learn.distil=python3 robot.py distil"])
+}
+
+/// One lap whose attempts, judge and trainer all say [`HOSTILE`], and whose plans are no pictures.
+pub fn vandal_robot() -> Project {
+    let command = |words: &[&str]| json!([&["python3", "robot.py"], words, &[HOSTILE]].concat());
+    let agent = format!("agent.command={}", command(&["vandal"]));
+    let trainer = format!("learn.command={}", command(&["train", "0.5"]));
+    robot("1", &[&agent, &trainer, "judge.command=python3 robot.py judge", "learn.trials=0"])
+}

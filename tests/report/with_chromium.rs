@@ -15,7 +15,7 @@ const NODE_NUMBER: &str = "#worlds input[type=number]";
 
 /// What `steps` read in the `report.html` of `project`.
 #[track_caller]
-fn visit<const READINGS: usize>(project: &Project, steps: Value) -> [Value; READINGS] {
+pub fn visit<const READINGS: usize>(project: &Project, steps: Value) -> [Value; READINGS] {
     let mut browser = python();
     browser.args(["-c", include_str!("browser.py")]).arg(project.path("report.html"));
     let mut browser =
@@ -25,7 +25,7 @@ fn visit<const READINGS: usize>(project: &Project, steps: Value) -> [Value; READ
 }
 
 #[track_caller]
-fn says(reading: &Value, parts: &[&str]) {
+pub fn says(reading: &Value, parts: &[&str]) {
     let text = reading.as_str().unwrap();
     assert!(parts.iter().all(|part| text.contains(part)), "expected {parts:?} in {text}");
     assert!(!["undefined", "NaN", "[object"].iter().any(|slip| text.contains(slip)), "{text}");

@@ -57,9 +57,14 @@ pub struct Diffs {
     pub trouble: Option<String>,
 }
 
-/// The nodes that a reader is most likely to click, in order: all of the `opening` world, the way to the
-/// task's `best`, each world's way to its best and its earlier records, and then the latest worlds.
-pub fn wanted(worlds: &[World], best: Option<Spot>, opening: Option<usize>) -> Vec<Spot> {
+/// The nodes that a reader is most likely to click, in order: the `chosen` one, all of the `opening` world, the way to
+/// the task's `best`, each world's way to its best and its earlier records, and then the latest worlds.
+pub fn wanted(
+    worlds: &[World],
+    best: Option<Spot>,
+    opening: Option<usize>,
+    chosen: Option<Spot>,
+) -> Vec<Spot> {
     let way_to = |(world, node): Spot| worlds[world].path(node).map(move |node| (world, node));
     let all_of = |world: usize| (0..worlds[world].scores.len()).map(move |node| (world, node));
     let highlights = |world: usize| {
@@ -67,7 +72,8 @@ pub fn wanted(worlds: &[World], best: Option<Spot>, opening: Option<usize>) -> V
         records.last().copied().into_iter().flat_map(way_to).chain(records.into_iter().rev())
     };
     let latest_first = || (0..worlds.len()).rev();
-    (opening.into_iter().flat_map(|world| highlights(world).chain(all_of(world))))
+    (chosen.into_iter())
+        .chain(opening.into_iter().flat_map(|world| highlights(world).chain(all_of(world))))
         .chain(best.into_iter().flat_map(way_to))
         .chain(latest_first().flat_map(highlights))
         .chain(latest_first().flat_map(all_of))
@@ -80,14 +86,15 @@ impl Diffs {
         log: &Arc<Log>,
         worlds: &[World],
         remarks: &mut [Vec<Remarks>],
-        wanted: Vec<Spot>,
+        wanted: &[Spot],
         megabytes: u32,
     ) -> Self {
         let starts: Vec<_> = worlds.iter().map(starting_programs).collect();
         let pair_at =
             |(world, node): Spot| Some((starts[world][node], worlds[world].programs[node].as_ref()?));
         let mut room = megabytes as usize * 1_000_000;
-        let changed = wanted.into_iter().filter_map(pair_at).filter(|(before, after)| *before != Some(after));
+        let changed =
+            wanted.iter().copied().filter_map(pair_at).filter(|(before, after)| *before != Some(after));
         let mut seen = HashSet::new();
         let mut queue = changed.filter(|pair| seen.insert(*pair));
         let store = Programs::new(log, worlds);
@@ -150,8 +157,10 @@ fn starting_programs(world: &World) -> Vec<Option<&Digest>> {
 
 /// The diff, and what it is charged.
 fn charged_diff(before: &Program, after: &Program) -> (String, usize) {
-    let (diff, sizes) =
-        (after.diff_from(before, "program"), after.files.values().map(|file| file.bytes.len()));
-    let charge = diff.len().max(sizes.sum::<usize>() / PROGRAM_SHARE).max(LEAST_CHARGE);
-    (abridged(&diff, LONGEST_DIFF), charge)
+    let diff = after.diff_from(before, "program");
+    (abridged(&diff, LONGEST_DIFF), diff.len().max(least_charge(after)))
+}
+
+pub fn least_charge(program: &Program) -> usize {
+    (program.files.values().map(|file| file.bytes.len()).sum::<usize>() / PROGRAM_SHARE).max(LEAST_CHARGE)
 }

@@ -21,8 +21,14 @@ const SCRIPTS: &str = scripts!(
     "verdict",
     "progress",
     "best",
+    "strips",
     "node",
     "worlds",
+    "outcomes",
+    "success",
+    "models",
+    "judges",
+    "rollouts",
     "player",
     "revisions",
     "costs",
@@ -34,7 +40,11 @@ impl Report {
     pub fn html(&self) -> Result<String> {
         let failed =
             |cause: &dyn std::fmt::Display| Error::failed(format!("the page cannot be made: {cause}"));
-        let mut blocks = vec![block("facts", &self.facts), block("diffs", &self.diffs.texts)];
+        let mut blocks = vec![
+            block("facts", &self.facts),
+            block("diffs", &self.diffs.texts),
+            block("strips", &self.pictures.strips),
+        ];
         blocks.extend(
             self.remarks.iter().enumerate().map(|(world, nodes)| block(&format!("remarks-{world}"), nodes)),
         );

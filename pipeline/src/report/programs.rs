@@ -1,6 +1,6 @@
 //! Reads many of a task's programs at once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use dreamlog_runner::Program;
@@ -31,16 +31,15 @@ impl<'a> Programs<'a> {
     /// Those of `digests` that can be read. They are read in the order of the log, which opens each pack once.
     pub async fn read(
         &self,
-        digests: impl Iterator<Item = &'a Digest>,
+        digests: impl Iterator<Item = &Digest>,
         trouble: &mut Option<String>,
     ) -> HashMap<Digest, Arc<Program>> {
-        let in_order: BTreeMap<_, _> =
-            digests.map(|digest| (self.turns.get(digest), digest.clone())).collect();
-        let begin = |digest: Digest| {
+        let in_order: BTreeSet<_> = digests.map(|digest| (self.turns.get(digest), digest.clone())).collect();
+        let begin = |(_, digest): (_, Digest)| {
             let log = self.log.clone();
             tokio::spawn(async move { log.program(&digest).await.map(|program| (digest, Arc::new(program))) })
         };
-        let mut reads = futures::stream::iter(in_order.into_values()).map(begin).buffered(IN_FLIGHT);
+        let mut reads = futures::stream::iter(in_order).map(begin).buffered(IN_FLIGHT);
         let mut programs = HashMap::new();
         while let Some(Ok(read)) = reads.next().await {
             match read {

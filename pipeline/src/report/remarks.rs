@@ -4,14 +4,15 @@ use dreamlog_runner::abridged;
 use serde::Serialize;
 
 use super::diffs::Change;
+use super::pictures::Shown;
 
-/// For the notes, errors, feedback and metrics of all nodes together, and as much again for the opening world's.
+/// For the notes, errors, feedback, metrics and verdicts of all nodes together, and as much again for the opening world's.
 const TEXT_BYTES: usize = 12_000_000;
 
 /// No text is longer than the first of these, and none is cut shorter than the second.
 const TEXT_LENGTHS: (usize, usize) = (16_384, 64);
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Remarks {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub round: Option<u32>,
@@ -32,6 +33,11 @@ pub struct Remarks {
     /// JSON, unless it was cut.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metrics: Option<String>,
+    /// What a judge made of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pictures: Option<Shown>,
     /// None for a node with no program.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<Change>,
@@ -43,11 +49,15 @@ pub fn fit(worlds: &mut [Vec<Remarks>], opening_world: Option<usize>) {
         worlds.iter_mut().enumerate().partition(|(place, _)| Some(*place) == opening_world);
     for group in [opening, others] {
         let mut nodes: Vec<_> = group.into_iter().flat_map(|(_, nodes)| nodes).collect();
-        let texts = nodes.iter().flat_map(|node| [&node.note, &node.error, &node.feedback, &node.metrics]);
+        let texts = nodes
+            .iter()
+            .flat_map(|node| [&node.note, &node.error, &node.feedback, &node.metrics, &node.verdict]);
         let most = longest_allowed(&texts.flatten().map(String::len).collect::<Vec<_>>());
-        for Remarks { note, error, feedback, metrics, .. } in &mut nodes {
-            for text in
-                [note, error, feedback, metrics].into_iter().flatten().filter(|text| text.len() > most)
+        for Remarks { note, error, feedback, metrics, verdict, .. } in &mut nodes {
+            for text in [note, error, feedback, metrics, verdict]
+                .into_iter()
+                .flatten()
+                .filter(|text| text.len() > most)
             {
                 *text = abridged(text, most);
             }

@@ -21,7 +21,7 @@ pub struct World {
     complete: bool,
     /// What its attempts cost.
     usd: Option<f64>,
-    numbers: Vec<u32>,
+    pub numbers: Vec<u32>,
     /// The place of each node's parent.
     pub parents: Vec<Option<usize>>,
     pub scores: Vec<Option<f64>>,
@@ -39,6 +39,13 @@ impl World {
     /// The node at `place`, and then its ancestors.
     pub fn path(&self, place: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(place), |&place| self.parents[place])
+    }
+
+    /// Whether it is a lap of independent attempts, whose root is a placeholder that was never scored.
+    pub fn is_of_rollouts(&self) -> bool {
+        let has_a_placeholder = matches!((&self.scores[..], &self.programs[..]), ([None, ..], [Some(_), ..]));
+        let is_flat = self.parents.iter().all(|parent| *parent <= Some(0));
+        self.lap.is_some() && has_a_placeholder && !self.failures.contains(&0) && is_flat
     }
 
     /// The places of the nodes that scored higher than all before them.
@@ -109,8 +116,18 @@ fn rows_of(batch: &RecordBatch) -> impl Iterator<Item = (&str, Row)> {
             [scores, usd, seconds].map(|column| column.is_valid(row).then(|| column.value(row)));
         let [blob, name, fail_class, note, error, feedback, metrics] =
             texts.map(|column| column.is_valid(row).then(|| column.value(row).to_owned()));
-        let remarks =
-            Remarks { round, usd, seconds, name, fail_class, note, error, feedback, metrics, diff: None };
+        let remarks = Remarks {
+            round,
+            usd,
+            seconds,
+            name,
+            fail_class,
+            note,
+            error,
+            feedback,
+            metrics,
+            ..Remarks::default()
+        };
         let program = blob.and_then(|blob| Digest::try_from(blob).ok());
         (worlds.value(row), Row { node: nodes.value(row) as u32, parent, score, program, remarks })
     })

@@ -39,7 +39,7 @@ function showCosts() {
   const [part, title] = facts.costs.some((row) => row.usd > 0) ? ["usd", "US dollars"] : ["calls", "calls"];
   const bars = ({ role }, at) => {
     const laps = totalsBy(facts.costs.filter((row) => row.role === role), (row) => row.lap);
-    const marker = { color: colour(["accent", "rival", "good"][at % 3]) };
+    const marker = { color: colour(["accent", "rival", "good", "violet", "quiet"][at % 5]) };
     return { type: "bar", name: label(role), x: laps.map((row) => row.lap), y: laps.map((row) => row[part]), marker };
   };
   const x = { title: "lap", dtick: facts.costs.at(-1).lap < 12 ? 1 : undefined };

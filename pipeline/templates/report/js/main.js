@@ -16,6 +16,7 @@ function summary() {
     facts.laps.length && counted(facts.laps.length, "lap"),
     counted(sum(worlds.map((world) => world.attempts)), "attempt"),
     versions.length > 1 && `version ${latestVersion}`,
+    learning?.models.length && counted(learning.models.length + learning.earlier_models, "model"),
     direction(latestVersion),
     `as of commit ${facts.commit}`,
   ];
@@ -23,10 +24,10 @@ function summary() {
 }
 
 let openNode = null;
+const onpick = (world, node) => openNode(world, node);
 
 function showHistory() {
   const [progress, best] = [el("div"), facts.best && el("div")];
-  const onpick = (world, node) => openNode(world, node);
   const isBeside = facts.best?.construction || facts.best?.files.length;
   fill(section("progress", "Progress"), el(isBeside ? "div.split" : "div.stack", progress, best));
   showProgress(progress, onpick);
@@ -41,17 +42,22 @@ function finish() {
 prefersDark.onchange = () => setTheme(prefersDark.matches);
 setTheme(prefersDark.matches);
 document.getElementById("summary").textContent = summary();
-const parts = [
+const troubles = facts.troubles.length && (() => fill(section("troubles"), facts.troubles.map((trouble) => el("p", `Missing from this page: ${trouble}.`))));
+const ofModels = [samples.length && (() => showSamples(onpick)), learning?.models.length && showModels, learning?.judges.length && showJudges];
+const ofRollouts = [showSuccess, troubles, ...ofModels, iterations.length && (() => (openNode = showRollouts())), showCosts];
+const ofSearch = [
   showVerdict,
-  facts.troubles.length && (() => fill(section("troubles"), facts.troubles.map((trouble) => el("p", `Missing from this page: ${trouble}.`)))),
+  troubles,
   hasScores && showHistory,
+  learning && showSuccess,
+  ...ofModels,
   worlds.length && (() => (openNode = showWorlds())),
   hasScores && facts.duels.length && showPlayer,
   facts.revisions.shown.length && showRevisions,
   showCosts,
 ];
 // Each part has a turn of its own, so that the top shows at once and one that fails stops no other.
-for (const show of parts.filter(Boolean)) setTimeout(show);
+for (const show of (facts.rollouts ? ofRollouts : ofSearch).filter(Boolean)) setTimeout(show);
 setTimeout(() => {
   document.querySelector("nav").append(themeButton);
   requestAnimationFrame(() => setTimeout(finish));

@@ -41,11 +41,13 @@ function nodeView(world, node, onpick) {
   const part = (title, text, view = (words) => el("pre", words)) => text && [el("h3", title), view(text)];
   return [
     el("h3", `${parent === null ? "The root" : `Node ${world.numbers[node]}`} of ${world.name}`),
+    picturesView(world, node, remarks.pictures),
     pairs([
       ["Score", score !== null && [el("b", scoreText(score, world.version, 12)), el(lead > 0 ? "span.good" : "span.quiet", comparison)]],
       ["Outcome", score === null && (remarks.fail_class == null ? "not scored" : el("b.bad", `failed: ${remarks.fail_class}`))],
-      ["Parent", parent !== null && link(`node ${world.numbers[parent]} (${outcomeWords(world, parent)})`, () => onpick(parent))],
-      ["Round", remarks.round],
+      ["Judge", remarks.verdict],
+      ["Parent", parent !== null && !facts.rollouts && link(`node ${world.numbers[parent]} (${outcomeWords(world, parent)})`, () => onpick(parent))],
+      ["Round", !facts.rollouts && remarks.round],
       ["Id", remarks.name],
       ["Cost", remarks.usd != null && dollars(remarks.usd)],
       ["Time", remarks.seconds != null && duration(remarks.seconds)],
@@ -54,7 +56,7 @@ function nodeView(world, node, onpick) {
     part("Error", remarks.error),
     part("Feedback", remarks.feedback),
     part("Metrics", remarks.metrics, metricsView),
-    [remarks.note, remarks.error, remarks.feedback, remarks.metrics].some((text) => text?.includes(" bytes left out …]")) &&
+    [remarks.note, remarks.error, remarks.feedback, remarks.metrics, remarks.verdict].some((text) => text?.includes(" bytes left out …]")) &&
       el("p.quiet", "Long texts are cut to fit the page. The view ", code("nodes"), " has all that was logged."),
     facts.diff_budget.programs > 0 && [el("h3", parent === null ? "Program" : "Diff"), changeView(world, node, remarks.diff)],
   ];

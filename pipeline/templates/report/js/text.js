@@ -36,7 +36,7 @@ function dollars(usd) {
 
 function duration(seconds) {
   if (seconds == null) return "–";
-  const [unit, length] = seconds >= 7200 ? ["h", 3600] : seconds >= 120 ? ["min", 60] : ["s", 1];
+  const [unit, length] = seconds >= 7200 ? ["h", 3600] : seconds >= 120 ? ["min", 60] : seconds > 0 && seconds < 1 ? ["ms", 0.001] : ["s", 1];
   return `${figure(seconds / length, 3)} ${unit}`;
 }
 
@@ -44,10 +44,13 @@ function duration(seconds) {
 function table(columns, rows, dress = () => ({})) {
   const cell = (tag, title, content) => el(title.startsWith("<") ? `${tag}.words` : tag, content);
   const present = columns.filter(Boolean);
-  const head = el("tr", present.map(([title]) => cell("th", title, title.replace("<", ""))));
+  const head = el("tr", present.map(([title]) => cell("th", title, title.replace(/^</, ""))));
   const line = (row) => el("tr", dress(row), present.map(([title, read]) => cell("td", title, read(row))));
   return el("div.scroll", el("table", el("thead", head), el("tbody", rows.map(line))));
 }
+
+/** What lets a row be chosen, with the pointer or the keyboard. */
+const choosable = (onclick) => ({ tabIndex: 0, onclick, onkeydown: ({ key }) => key === "Enter" && onclick() });
 
 /** A drop-down list of `labels`, which tells `onchoose` the place of the one chosen. */
 function chooser(name, labels, first, onchoose) {

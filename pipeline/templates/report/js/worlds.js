@@ -41,8 +41,7 @@ function worldsTable(onpick) {
     ["Failed", (world) => count(world.failures.length)],
     hasCosts && ["Cost", (world) => dollars(world.usd)],
   ];
-  const choosable = (world) => ({ tabIndex: 0, onclick: () => onpick(world.index), onkeydown: ({ key }) => key === "Enter" && onpick(world.index) });
-  return table(columns, worlds, choosable);
+  return table(columns, worlds, (world) => choosable(() => onpick(world.index)));
 }
 
 /** Returns a function that opens a world, by default at its best node. */
@@ -102,7 +101,7 @@ function showWorlds() {
     held < programs && el("p.quiet", `This page holds the diffs of ${count(held)} of ${counted(programs, "program")}, in ${megabytes} MB, beginning with the way to each world's best. `, code("--world NAME"), " or ", code("--diff-mb"), " brings in others."),
   );
   const first = facts.opening_world ?? facts.best?.world ?? worlds.length - 1;
-  open(first, first === facts.best?.world ? facts.best.node : undefined);
+  open(first, facts.opening_node ?? (first === facts.best?.world ? facts.best.node : undefined));
   return (index, node) => {
     open(index, node);
     card.scrollIntoView();
