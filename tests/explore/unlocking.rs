@@ -80,6 +80,7 @@ fn a_validated_result_opens_the_tasks_that_its_evaluator_announces_up_to_a_bound
     assert_eq!(folio.list("SELECT reason FROM refusals"), "`size4` is past explore.new_tasks = 2");
     folio.0.run(&["run", "--task", "size3", "--laps", "2"]).success();
     assert_eq!(folio.list("SELECT best FROM laps WHERE task = 'size3' ORDER BY lap"), "36.0, 42.0");
+    assert_eq!(folio.list(given), ", size1, size2, size2");
     folio.audit();
 
     let cold = ladder();
@@ -110,4 +111,17 @@ fn an_announcement_is_only_ever_data() {
     assert_eq!(folio.list("SELECT count(*) FROM refusals WHERE task = 'a'"), "4");
     assert!(folio.0.read("outside/seen").contains(&json!({"text": text}).to_string()));
     assert!(!folio.0.path("outside/ran").exists());
+}
+
+#[test]
+fn data_and_results_travel_with_a_job_and_a_shared_evaluator_is_found() {
+    let folio = Folio::of(&[("size1", "goal = 12\ndata = { Size = 1 }\nevaluate = 'sh ../ladder.sh'")]);
+    folio.0.write("p/ladder.sh", format!("read n < \"$1\"\n{LADDER}\n"));
+    folio.run("--laps 2 --set executor.command=env --set explore.checks=2").success();
+    assert_eq!(folio.list("SELECT score FROM repertoire ORDER BY depth"), "12.0, 24.0");
+    assert_eq!(
+        folio.list("SELECT DISTINCT json_get_str(metrics, 'given') FROM nodes WHERE task = 'size2'"),
+        "size1"
+    );
+    assert_eq!(folio.list("SELECT DISTINCT status FROM jobs"), "done");
 }

@@ -69,13 +69,17 @@ fn a_models_variants_are_paid_for_once_and_are_hypotheses_until_validated() {
 
 #[test]
 fn the_dollar_limit_holds_over_all_tasks() {
-    let (folio, server) = with_model(&[("a", "goal = 99"), ("b", "goal = 99")], |_| Response::program("20"));
+    let (folio, server) =
+        with_model(&[("a", "goal = 99\n[limits]\ncalls = 50\ntarget = 99"), ("b", "goal = 99")], |_| {
+            Response::program("20")
+        });
     for _ in 0..2 {
         folio
             .run("--usd 0.0005 --set explore.chooser=round_robin")
             .fails(0, &["limits.usd = 0.0005 leaves too little"]);
         assert_eq!(server.count(), 4);
     }
+    assert_eq!(folio.list("SELECT aside FROM scope"), "0", "no limit of a task's own was reached");
 }
 
 #[test]

@@ -108,6 +108,7 @@ fn summarise(Explored { portfolio, reason, spent: (laps, calls, usd), .. }: &Exp
 
 impl Host for Program<'_> {
     fn completed(&self, task: Task) -> Result<Task> {
+        task.notes.iter().for_each(|text| note(&format!("{}: {text}", task.name)));
         shipped::completed(task)
     }
 

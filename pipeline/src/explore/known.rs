@@ -47,7 +47,7 @@ pub(super) fn housed(mut home: Task, opening: &Opening) -> Task {
 }
 
 /// `task` for a command other than `explore`: in its folder with its data if a portfolio has added it, and with
-/// the results that it requires. `complete` adds what a shipped task sets to that folder's settings.
+/// the results that it requires or was opened by. `complete` adds what a shipped task sets to that folder's settings.
 pub async fn as_explored(
     log: Option<&Log>,
     task: Task,
@@ -58,6 +58,7 @@ pub async fn as_explored(
         Some(log) => added(log, &task.name).await?,
         None => None,
     };
+    let is_added = added.is_some();
     let task = match added {
         Some((folder, opening)) => housed(complete(Task::in_folder(folder.as_ref(), overrides)?)?, &opening),
         None => task,
@@ -80,10 +81,15 @@ pub async fn as_explored(
             "`dreamlog explore {portfolio}` finds and validates results; give it the same --store"
         )));
     }
-    match log {
-        Some(log) => knowing(log, task, results).await,
-        None => Ok(task),
+    let Some(log) = log else { return Ok(task) };
+    if is_added {
+        let sql = "SELECT * FROM repertoire WHERE task IN (SELECT task FROM unlocks WHERE unlocked = $1) ORDER BY task";
+        let openers: Vec<Held> = log.catalog().records(sql, &[&task.name]).await?;
+        results.extend(
+            openers.into_iter().filter(|opener| !task.settings.charter.requires.contains(&opener.task)),
+        );
     }
+    knowing(log, task, results).await
 }
 
 /// The folder and the opening of the task `name`, if it was announced or proposed.

@@ -114,9 +114,10 @@ impl<'a, H: Host> Workroom<'a, H> {
         Stop::Aside(explained(&error))
     }
 
-    /// What a cap stops, which its ledger gave this `reason` for.
-    fn capped(&self, reason: String, own: Caps) -> Stop {
-        self.spending.limit_behind(own).map_or(Stop::Aside(reason), Stop::Limit)
+    /// What a cap stops, which the ledger of `task` gave this `reason` for.
+    fn capped(&self, task: &str, reason: String, own: Caps) -> Stop {
+        let limit = self.spending.limit_behind(task, own).filter(|_| !reason.contains("limits.target"));
+        limit.map_or(Stop::Aside(reason), Stop::Limit)
     }
 
     async fn run_lap(&mut self, order: &Order<'_>, step: u32) -> Result<Lap, Stop> {
@@ -143,7 +144,7 @@ impl<'a, H: Host> Workroom<'a, H> {
             if made > 0 { 0 } else { self.unanswered + u32::from(calls > 0 && ending.is_err()) };
         let cut = match ending {
             Ok(Ending::Done | Ending::NothingToDo) => None,
-            Ok(Ending::Capped(reason)) => Some(self.capped(reason, own_caps)),
+            Ok(Ending::Capped(reason)) => Some(self.capped(task, reason, own_caps)),
             Err(error) if self.run.interrupt.is_triggered() => return Err(error.into()),
             Err(error) if self.unanswered >= UNANSWERED_TASKS => {
                 return Ok(Lap {
@@ -228,7 +229,7 @@ impl<H: Host> Lab for Workroom<'_, H> {
         self.spending.update(&self.run.log, &order.task.subject).await?;
         match answer {
             Ok(answer) => Ok(Some(variants::read(answer, order.task, count))),
-            Err(Halt::Capped(reason)) => Err(self.capped(reason, own_caps)),
+            Err(Halt::Capped(reason)) => Err(self.capped(&order.task.subject, reason, own_caps)),
             Err(Halt::Failed(error)) => Err(self.stop(error)),
         }
     }

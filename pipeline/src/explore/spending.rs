@@ -96,10 +96,12 @@ impl Spending {
         laps.or_else(|| self.out_of_calls()).or_else(|| self.out_of_money().filter(|_| is_broke))
     }
 
-    /// The portfolio's limit that has stopped a task with these `own` caps, unless it may have been one of those.
-    pub fn limit_behind(&self, own: Caps) -> Option<String> {
-        let has_none = own.calls.is_none() && own.usd.or(own.target).is_none();
-        self.out_of_calls().or_else(|| self.out_of_money().filter(|_| has_none))
+    /// The portfolio's limit that has stopped `task`, unless it was one of its `own` caps on calls and dollars.
+    pub fn limit_behind(&self, task: &str, own: Caps) -> Option<String> {
+        let calls = self.totals.get(task).map_or(0, |spent| spent.calls);
+        let is_own =
+            own.calls.is_some_and(|cap| calls >= cap.into()) || own.usd == self.caps_of(task, own).usd;
+        self.out_of_calls().or_else(|| self.out_of_money().filter(|_| !is_own))
     }
 
     fn out_of_calls(&self) -> Option<String> {

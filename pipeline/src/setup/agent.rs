@@ -187,7 +187,7 @@ fn command(task: &Task, base: &Path) -> Result<CommandPlan> {
             .then(|| path.display().to_string())
     };
     let command = command.with_words(in_task);
-    let tools = Toolchain::find(command.words(), base)?;
+    let tools = task.toolchains.find(&command, base)?;
     let mut argv = command.argv();
     if let Some(python) = tools.python.as_ref().filter(|_| argv[0] == command.words()[0]) {
         argv[0] = python.display().to_string();

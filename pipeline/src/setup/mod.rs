@@ -8,6 +8,7 @@ mod learning;
 mod profile;
 mod recorded;
 mod shipped;
+mod toolchains;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,6 +23,7 @@ pub use self::fingerprint::Fingerprint;
 pub(crate) use self::knowledge::Knowledge;
 pub(crate) use self::learning::{Fitting, Judge};
 pub use self::shipped::{Scoring, Shipped};
+pub(crate) use self::toolchains::Toolchains;
 use crate::learning::ModelFolders;
 use crate::settings::{AgentKind, ProtocolName};
 use crate::{Kit, SETTINGS_FILE, Task};
@@ -112,7 +114,7 @@ impl Setup {
             .or(needs.as_ref().map(|needs| needs.command.clone()))
             .or_else(|| (!self.agent.is_built_in()).then(|| CommandLine::of(["python3"])));
         let command = command
-            .map(|command| Toolchain::find(command.words(), &self.base).map(|tools| (command, tools)))
+            .map(|command| self.task.toolchains.find(&command, &self.base).map(|tools| (command, tools)))
             .transpose()?;
         Ok(Self { command, needs, ..self })
     }
@@ -204,8 +206,13 @@ impl Setup {
                 ProtocolName::Shinka => (Protocol::Shinka, command),
             },
         };
+        // It runs in a copy of the task's folder, beside which a portfolio's shared files are not.
+        let outside = |word: &str| {
+            let path = self.base.join(word);
+            (word.starts_with("../") && path.is_file()).then(|| path.display().to_string())
+        };
         let recipe = Recipe {
-            command: command.clone(),
+            command: command.with_words(outside),
             protocol,
             metric: own.metric.clone().unwrap_or("score".into()),
             folder: self.base.clone(),
