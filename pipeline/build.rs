@@ -1,9 +1,9 @@
-//! Names the build after the source that decides what a worker answers, so that a cluster never mixes two.
+//! Names the build after the source that decides what a worker or a job answers, so that a cluster never mixes two.
 
 use std::io;
 use std::path::Path;
 
-const SOURCES: [&str; 4] = ["../schemas/src", "../queries/src", "src/cluster", "src/log"];
+const SOURCES: [&str; 4] = ["../schemas/src", "../queries/src", "runner/src", "src"];
 
 /// FNV-1a, which is the same under every compiler.
 fn hash(state: u64, path: &Path) -> io::Result<u64> {

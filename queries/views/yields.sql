@@ -1,8 +1,8 @@
--- How one operator did in one lap's world.
+-- How one operator did in the world of a lap that uses operators.
 --
 -- operator: What made the attempts.
 -- attempts: How many it made.
--- improved: How many of them scored higher than their parents, or scored where a parent had not.
+-- improved: How many of them scored higher than their nearest ancestors with a score.
 -- yield: `improved` over `attempts`.
 -- duplicates: How many were dropped as duplicates.
 -- failed: How many failed otherwise.
@@ -15,10 +15,11 @@ SELECT task, lap, world, operator,
     count(*) FILTER (WHERE fail_class <> 'duplicate') AS failed,
     max(score) AS best
 FROM (
-    SELECT child.task, child.lap, child.world, child.operator, child.score, child.fail_class,
-        CASE WHEN child.score > parent.score OR (child.score IS NOT NULL AND parent.score IS NULL) THEN 1 ELSE 0 END AS improved
-    FROM nodes AS child
-    JOIN nodes AS parent ON parent.task = child.task AND parent.world = child.world AND parent.node = child.parent
-    WHERE child.lap IS NOT NULL
+    SELECT task, lap, world, score, fail_class,
+        coalesce(arrow_cast(json_get_str(attrs, 'operator'), 'Utf8'), 'vary') AS operator,
+        CAST(json_get_bool(attrs, 'improved') AS BIGINT) AS improved
+    FROM events
+    WHERE kind = 'node'
 )
+WHERE improved IS NOT NULL
 GROUP BY task, lap, world, operator

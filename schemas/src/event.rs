@@ -357,6 +357,8 @@ pub struct Node {
     /// How it was made.
     #[serde(flatten)]
     pub making: Making,
+    /// In a lap with operators: whether it scored higher than its nearest ancestor that has a score.
+    pub improved: Option<bool>,
     /// What the agent said of it.
     pub note: Option<String>,
     /// What its calls cost.

@@ -80,13 +80,42 @@ fn a_resumed_driver_takes_up_the_running_jobs() {
 }
 
 #[test]
-fn a_launcher_need_not_wait_for_its_job() {
+fn a_launcher_may_end_before_its_job_or_fail_while_it_runs_or_outlive_it() {
+    let cut_off = r#""$@" & until ls ../store/results/$DREAMLOG_JOB.*; do sleep 0.02; done; exit 255"#;
+    for launcher in [r#""$@" &"#, cut_off, r#""$@"; exec sleep 20"#] {
+        let gated = Gated::new();
+        gated.0.project.write("launch.sh", launcher);
+        let run = gated.start(1, &["executor.command=sh ../launch.sh"]);
+        gated.wait_for(1);
+        gated.finish(run, 1);
+        assert!(gated.jobs("status <> 'done'").is_empty(), "{launcher}");
+    }
+}
+
+#[test]
+fn what_stays_behind_is_linked_whole_but_for_what_the_driver_hides() {
+    let lab = Lab::of_programs(&[
+        "import os\nscore = len(os.listdir(os.environ['DREAMLOG_TASK'] + '/../common'))",
+        "score = len(open('data/notes.txt').read())",
+    ]);
+    lab.project.write("common/evaluate.py", lab.project.read("t/evaluate.py"));
+    lab.project.write("common/case", "");
+    lab.project.write("t/data/notes.txt", KEY);
+    std::fs::File::create(lab.project.path("t/data/huge.bin")).unwrap().set_len(600 << 20).unwrap();
+    lab.run([1, 2, 2], &[AS_IT_IS, "task.evaluate=python3 ../common/evaluate.py", "sandbox.read=../common"])
+        .success();
+    assert_eq!(lab.nodes()[0]["score"], 2.0);
+    assert_failed(&lab.nodes()[1], "crash", "Permission denied");
+}
+
+#[test]
+fn going_on_without_the_cluster_cancels_its_jobs() {
     let gated = Gated::new();
-    gated.0.project.write("launch.sh", r#""$@" &"#);
-    let run = gated.start(2, &["executor.command=sh ../launch.sh"]);
-    gated.wait_for(2);
-    gated.finish(run, 2);
-    assert!(gated.jobs("status <> 'done'").is_empty());
+    let run = gated.start(1, &[AS_IT_IS]);
+    gated.submitted(1);
+    kill(run);
+    gated.finish(gated.start(1, &[]), 1);
+    assert_eq!(gated.jobs("status = 'cancelled'").len(), 1);
 }
 
 #[test]
@@ -185,7 +214,7 @@ mod with_unshare {
             let sparse = std::fs::File::create(lab.project.path("t/huge.bin")).unwrap();
             sparse.set_len(600 << 20).unwrap();
             lab.run([2, 1, 1], &[&format!("executor.command={launcher}")])
-                .fails(1, &["huge.bin is too large to travel"]);
+                .fails(1, &["huge.bin does not travel"]);
         }
     }
 }

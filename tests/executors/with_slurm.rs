@@ -22,6 +22,8 @@ fn a_refusal_and_a_job_that_cannot_start_are_explained() {
     lab.run([1, 1, 1], &[ON_SLURM, "executor.partition=nowhere"]).fails(1, &["Slurm refuses", "nowhere"]);
     lab.run([1, 1, 1], &[ON_SLURM, "executor.program=/no/dreamlog", "executor.retries=0"])
         .fails(1, &["left no result", "/no/dreamlog: No such file", "executor.program"]);
+    lab.run([1, 1, 1], &[ON_SLURM, "executor.setup=cd /no/such", "executor.retries=0"])
+        .fails(1, &["/no/such"]);
     assert_eq!(lab.project.value("SELECT count(*) FROM calls"), 0);
 }
 

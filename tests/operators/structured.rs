@@ -52,7 +52,12 @@ fn each_operator_does_what_its_name_says_and_no_program_is_evaluated_twice() {
         assert!(holds, "{row:#}");
         used.insert(row["operator"].to_string());
     }
-    assert_eq!(used.len(), 8, "{used:?}");
+    assert_eq!(used.len(), 7, "{used:?}");
+
+    let improving = "WITH RECURSIVE line AS (SELECT world, node, score, score AS last, false AS rose FROM nodes WHERE node = 0
+        UNION ALL SELECT n.world, n.node, n.score, coalesce(n.score, l.last), n.score > l.last FROM nodes n JOIN line l ON n.world = l.world AND n.parent = l.node)
+        SELECT count(*) FROM line WHERE rose";
+    assert_eq!(project.value("SELECT sum(improved) FROM yields"), project.value(improving));
 
     let count = |rows: &str| project.value(&format!("SELECT count(*) FROM {rows}")).as_u64().unwrap();
     assert!(count("nodes WHERE fail_class = 'duplicate'") > 0);
@@ -151,4 +156,22 @@ fn a_wrong_space_or_operator_is_named() {
         .quick(&["run", "--laps", "1", "--set", "deploy.operators=permute"])
         .fails(1, &["`permute`, which this agent does not have"]);
     assert_eq!(project.commits(), 0);
+}
+
+#[test]
+fn a_method_is_transferred_to_another_context_and_one_that_timed_out_is_tried_again_with_more_time() {
+    let project = Project::new();
+    project.write("t/seed.json", r#"{"on": "wood", "force": 2}"#);
+    project
+        .write("t/space.json", r#"{"on": {"choices": ["wood", "ice"], "context": true}, "force": [1, 2]}"#);
+    project.write("t/e.sh", r#"grep -q ice "$1" && sleep 3; echo '{"score": 1}'"#);
+    let settings = "[task]\nseed = 'seed.json'\nevaluate = 'sh e.sh'\n[agent]\nspace = 'space.json'\n[deploy]\nbudget = 2\noperators = 'transfer'";
+    project.write("t/dreamlog.toml", settings);
+    for (laps, timeout) in [("1", "task.timeout=2"), ("2", "task.timeout=30")] {
+        project.run(&[&RUN[..], &["--laps", laps, "--set", timeout]].concat()).success();
+    }
+    let outcomes =
+        project.column("SELECT coalesce(fail_class, 'ok') FROM nodes WHERE node > 0 ORDER BY lap, node");
+    assert_eq!(outcomes, ["timeout", "duplicate", "ok", "duplicate"]);
+    assert_eq!(project.column("SELECT DISTINCT note FROM nodes WHERE node > 0"), [r#"on = "ice""#]);
 }

@@ -12,8 +12,8 @@ const LEADERS: usize = 4;
 #[derive(Debug)]
 pub struct Thinker {
     thinking: Thinking,
-    /// The score and the program of each node. One that has no program goes by its parent's.
-    nodes: Vec<(Option<f64>, Option<Digest>)>,
+    /// The program of each node. One that has none goes by its parent's.
+    programs: Vec<Option<Digest>>,
     /// The best nodes that no child has bettered, the best first.
     leaders: Vec<(f64, SecondParent)>,
 }
@@ -21,14 +21,14 @@ pub struct Thinker {
 impl Thinker {
     /// For a world that has only its `root`.
     pub fn new(thinking: Thinking, root: &Node) -> Self {
-        let mut thinker = Self { thinking, nodes: Vec::new(), leaders: Vec::new() };
+        let mut thinker = Self { thinking, programs: Vec::new(), leaders: Vec::new() };
         thinker.learn(root);
         thinker
     }
 
     /// How to extend `parent`: by the operator that the policy has `named`, or else by one that may well be the best.
     pub fn making(&self, parent: u32, named: Option<Operator>, seed: Seed) -> Making {
-        let own = self.nodes[parent as usize].1.as_ref();
+        let own = self.programs[parent as usize].as_ref();
         let second = |operator| {
             let others: Vec<_> = match operator {
                 Operator::Combine => self.leaders.iter().map(|(_, leader)| leader).collect(),
@@ -51,17 +51,15 @@ impl Thinker {
 
     /// Takes in the next node.
     pub fn learn(&mut self, node: &Node) {
-        let (score, before) =
-            (node.outcome.score(), node.parent.and_then(|parent| self.nodes.get(parent as usize)));
-        let improved = score > before.and_then(|(score, _)| *score);
+        let improved = node.improved == Some(true);
         if let Some(parent) = node.parent {
             let so_far = self.thinking.yields.entry(node.making.operator).or_default();
             so_far.attempts += 1.0;
             so_far.improved += f64::from(improved);
             self.leaders.retain(|(_, leader)| !(improved && leader.node == parent));
         }
-        self.nodes.push((score, node.blob.clone().or_else(|| before?.1.clone())));
-        if let Some((score, blob)) = score.zip(node.blob.clone()) {
+        self.programs.push(node.blob.clone().or_else(|| self.programs.get(node.parent? as usize)?.clone()));
+        if let Some((score, blob)) = node.outcome.score().zip(node.blob.clone()) {
             let place = self.leaders.partition_point(|(better, _)| *better >= score);
             self.leaders.insert(
                 place,

@@ -17,14 +17,17 @@ use dreamlog_schemas::event::Job;
 use dreamlog_schemas::{Error, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::Child;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{End, Environment, LONG_WAIT, Launcher, Refusal, host_name, interval};
 use crate::Log;
 
 /// How often a job shows that it is alive, and after how long a silence it is taken for lost.
-pub(super) const PULSE: Duration = Duration::from_secs(5);
+pub(super) const PULSE: Duration = Duration::from_secs(2);
 const SILENCE: Duration = Duration::from_secs(30);
+
+/// The same, once its launcher has failed. That may be only a dropped connection.
+const SHORT_SILENCE: Duration = Duration::from_secs(6);
 
 const LEAST_INTERVAL: Duration = Duration::from_millis(100);
 const LAST_WORDS: u64 = 600;
@@ -60,47 +63,67 @@ impl Wrapper {
         Ok((command.spawn()?, output))
     }
 
-    /// Waits for a launcher of ours. None if it ended well, and so may have only handed the job on.
-    async fn outlast(&self, name: &str, (mut child, output): (Child, File)) -> Result<Option<End>> {
-        let status =
-            child.wait().await.map_err(|cause| Error::failed(format!("the launcher was lost: {cause}")))?;
-        if status.success() {
-            return Ok(None);
-        }
-        let said =
-            format!("the launcher of {name} ended with {status}: {}", last_words(output).unwrap_or_default());
-        let said = said.trim_end_matches([':', ' ']).to_owned();
-        Ok(Some(match self.log.pulse(name).await? {
-            Some(_) => End::Lost(said),
-            None => End::Failed(Error::failed(said).hint(
-                "check executor.command; where it leads needs dreamlog (executor.program) and must reach the store",
-            )),
-        }))
-    }
-
-    /// Follows a job by what it leaves in the store.
-    async fn listen(&self, job: &Job, tell: &(dyn Fn(&str) + Sync)) -> Result<End> {
+    /// Follows a job by what it leaves in the store. Its launcher, if that is `ours`, may end before it or outlive it.
+    async fn listen(
+        &self,
+        job: &Job,
+        mut ours: Option<(Child, File)>,
+        tell: &(dyn Fn(&str) + Sync),
+    ) -> Result<End> {
         let (name, started) = (&job.name, Instant::now());
-        let (mut heard, mut pulse) = (started, None);
-        while self.log.result(name).await?.is_none() {
+        let (mut heard, mut pulse, mut complaint) = (started, None, None);
+        loop {
+            match &mut ours {
+                Some((child, _)) => {
+                    let ended = timeout(interval(started.elapsed(), PULSE), child.wait()).await;
+                    if let Ok(status) = ended
+                        && let Some((_, output)) = ours.take()
+                    {
+                        complaint = status.ok().filter(|status| !status.success()).map(|status| {
+                            let said = last_words(output).unwrap_or_default();
+                            format!("the launcher of {name} ended with {status}: {said}")
+                                .trim_end_matches([':', ' '])
+                                .to_owned()
+                        });
+                    }
+                }
+                None => sleep(interval(started.elapsed(), LEAST_INTERVAL)).await,
+            }
+            // A job takes its pulse away after it has left its result.
             let now = self.log.pulse(name).await?;
-            if now != pulse || (pulse.is_none() && launcher_here(job).is_some()) {
+            if self.log.result(name).await?.is_some() {
+                return Ok(End::Lost(format!("the result of {name} has gone")));
+            }
+            if now != pulse || (pulse.is_none() && (ours.is_some() || launcher_here(job).is_some())) {
                 (heard, pulse) = (Instant::now(), now);
             }
-            match &pulse {
-                Some(_) if heard.elapsed() > SILENCE => {
+            let failed = |problem: String, hint| Ok(End::Failed(Error::failed(problem).hint(hint)));
+            match (&pulse, &complaint) {
+                (Some(_), Some(said)) if heard.elapsed() > SHORT_SILENCE => {
+                    return Ok(End::Lost(said.clone()));
+                }
+                (Some(_), _) if heard.elapsed() > SILENCE => {
+                    cancel(job);
                     return Ok(End::Lost(format!("{name} has gone silent")));
                 }
-                None if heard.elapsed() > self.patience => break,
-                None if started.elapsed() > LONG_WAIT => tell(&format!("{name} has yet to start")),
+                (None, Some(said)) => {
+                    let hint = "check executor.command; where it leads needs dreamlog (executor.program) and must reach the store";
+                    return failed(said.clone(), hint);
+                }
+                (None, _) if heard.elapsed() > self.patience => {
+                    let hint = "check that executor.command runs the words after it, or give its queue more patience";
+                    return failed(format!("{name} did not start within executor.patience"), hint);
+                }
+                (None, _) if started.elapsed() > LONG_WAIT => tell(&format!("{name} has yet to start")),
                 _ => {}
             }
-            sleep(interval(started.elapsed(), LEAST_INTERVAL)).await;
         }
-        Ok(End::Failed(
-            Error::failed(format!("{name} did not start within executor.patience"))
-                .hint("check that executor.command runs the words after it, or give its queue more patience"),
-        ))
+    }
+}
+
+pub(super) fn cancel(job: &Job) {
+    if let Some(group) = launcher_here(job) {
+        kill_process_group(group, Signal::TERM).ok();
     }
 }
 
@@ -142,19 +165,8 @@ impl Launcher for Wrapper {
 
     async fn follow(&self, job: &Job, tell: &(dyn Fn(&str) + Sync)) -> Result<End> {
         let ours = self.started.lock().unwrap_or_else(PoisonError::into_inner).remove(&job.name);
-        let end = match ours {
-            Some(launcher) => self.outlast(&job.name, launcher).await?,
-            None => None,
-        };
-        let end = match end {
-            Some(end) => end,
-            None => self.listen(job, tell).await?,
-        };
+        let end = self.listen(job, ours, tell).await?;
         self.log.delete_pulse(&job.name).await;
         Ok(end)
-    }
-
-    async fn cancel(&self, job: &Job) {
-        launcher_here(job).map(|group| kill_process_group(group, Signal::TERM));
     }
 }

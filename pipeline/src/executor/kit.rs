@@ -1,13 +1,9 @@
 //! All that a job needs of its task, so that it need share nothing with its driver but the store.
-//!
-//! The job lays the files out under a scratch folder by their whole paths, so that every relative path in the
-//! settings leads where it did. What does not travel is linked to the same path on the job's machine.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io;
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Component, Path, PathBuf};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dreamlog_runner::{File, Known, Program, Secrets};
@@ -15,27 +11,16 @@ use dreamlog_schemas::{Digest, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Environment;
+use super::luggage::{Luggage, place};
+use crate::cluster::BUILD;
 use crate::log::store::cloud_secrets;
 use crate::settings::{ExecutorSettings, Given, LauncherSettings, Written};
 use crate::{Log, Task};
 
 const MANIFEST: &str = "kit.json";
-const BUILD: &str = env!("CARGO_PKG_VERSION");
 
 /// Holds the `NAME=VALUE` entries of `sandbox.env`. A value may be a key, so it stays out of the store.
 const ASSIGNMENTS: &str = "DREAMLOG_JOB_ENV";
-
-/// Whole paths on the driver's machine.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Luggage {
-    /// Those that travel. The kit has each under its number.
-    pub files: Vec<PathBuf>,
-    pub folders: Vec<PathBuf>,
-    /// Used where the job's machine has them.
-    pub linked: Vec<PathBuf>,
-    /// Too large to travel, so the job's machine must have them.
-    pub needed: Vec<PathBuf>,
-}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Manifest {
@@ -63,6 +48,8 @@ pub struct Kit {
     /// The hash of what in it bears on a score.
     pub(crate) scoring: Digest,
     pub(crate) secrets: Secrets,
+    /// How many of its jobs may be under way, if there is a limit.
+    pub(crate) slots: Option<u32>,
     manifest: Manifest,
     known: Arc<[Known]>,
     assignments: Vec<String>,
@@ -75,7 +62,7 @@ impl Kit {
         (task, executor): (&Task, &ExecutorSettings),
         (base, luggage): (&Path, Luggage),
         parts: BTreeMap<&String, &Digest>,
-        built_in: bool,
+        (built_in, is_timed): (bool, bool),
         secrets: Secrets,
     ) -> Self {
         let (assignments, passed): (Vec<_>, Vec<_>) =
@@ -107,6 +94,8 @@ impl Kit {
             executor: executor.clone(),
             scoring,
             secrets,
+            // Timings take turns by locking files, which containers on one machine do not share.
+            slots: task.settings.task.parallel.or((is_timed && manifest.pulses).then_some(1)),
             manifest,
             known: task.known.results.clone(),
             assignments,
@@ -194,7 +183,7 @@ impl Manifest {
     pub fn of(kit: &Program) -> Result<Self> {
         let text = kit.files.get(MANIFEST).map_or(&[][..], |file| &file.bytes);
         let manifest: serde_json::Value = serde_json::from_slice(text).unwrap_or_default();
-        let hint = "install the driver's version there, or name it with executor.program";
+        let hint = "install the driver's build there, or name it with executor.program";
         match manifest["build"].as_str() {
             Some(BUILD) => serde_json::from_value(manifest).map_err(|cause| {
                 Error::failed(format!("this build cannot read the job: {cause}")).hint(hint)
@@ -209,34 +198,7 @@ impl Manifest {
 
     /// Lays `kit` out in `scratch`. Returns the task, and the folder where its relative paths start.
     pub fn unpack(self, mut kit: Program, scratch: &Path) -> Result<(Task, PathBuf)> {
-        if let Some(path) = self.luggage.needed.iter().find(|path| !path.exists()) {
-            return Err(Error::failed(format!(
-                "{} is too large to travel with a job, and is not there",
-                path.display()
-            ))
-            .hint("put it at that path on every node, or move it out of the task's folder"));
-        }
-        let place = |path: &Path| {
-            let names = path.components().filter(|part| matches!(part, Component::Normal(_)));
-            scratch.join(names.collect::<PathBuf>())
-        };
-        let mut lay_out = || -> io::Result<()> {
-            let Luggage { files, folders, linked, needed } = &self.luggage;
-            let moved = files.iter().enumerate().filter_map(|(number, path)| {
-                Some((place(path).display().to_string(), kit.files.remove(&number.to_string())?))
-            });
-            Program { files: moved.collect() }.write(scratch)?;
-            for path in linked.iter().chain(needed).filter(|path| path.exists() && !place(path).exists()) {
-                std::fs::create_dir_all(place(path).parent().unwrap_or(scratch))?;
-                symlink(path, place(path))?;
-            }
-            folders.iter().chain([&self.base]).try_for_each(|folder| std::fs::create_dir_all(place(folder)))
-        };
-        lay_out().map_err(|cause| {
-            Error::failed(format!("the task cannot be laid out in {}: {cause}", scratch.display()))
-                .hint("set TMPDIR to a folder with room")
-        })?;
-
+        self.luggage.lay_out(&mut kit, scratch, &self.base)?;
         let (passed, assigned) = self.variables;
         let assignments = std::env::var(ASSIGNMENTS).ok().and_then(|list| serde_json::from_str(&list).ok());
         let assignments: Vec<String> = assignments.unwrap_or_default();
@@ -246,7 +208,7 @@ impl Manifest {
             ))
             .hint("have the launcher pass that variable on"));
         }
-        let (base, mut given) = (place(&self.base), Given::from(self.settings));
+        let (base, mut given) = (place(scratch, &self.base), Given::from(self.settings));
         given.add_default("sandbox.env", [passed, assignments].concat(), ASSIGNMENTS);
         let mut task = Task::new(&self.task, given)?;
         let mut files = (0..).map_while(|number| kit.files.remove(&known_file(number)));
@@ -257,6 +219,7 @@ impl Manifest {
         };
         task.known = self.known.into_iter().map(known).collect::<Vec<_>>().into();
         task.settings.data = self.data;
+        self.luggage.grant(&mut task.settings.sandbox.grants);
         task.folder = self.has_folder.then(|| base.clone());
         Ok((task, base))
     }

@@ -7,6 +7,7 @@
 mod command;
 mod job;
 mod kit;
+mod luggage;
 mod slurm;
 
 use std::ffi::OsString;
@@ -20,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::job::run_job;
 pub use self::kit::Kit;
-pub(crate) use self::kit::Luggage;
+pub(crate) use self::luggage::Luggage;
 use crate::Log;
 use crate::settings::LauncherSettings;
 
@@ -66,9 +67,11 @@ pub(crate) trait Launcher: Send + Sync {
 
     /// Waits for the end of `job`, and tells of why it has yet to start, if that takes long.
     async fn follow(&self, job: &Job, tell: &(dyn Fn(&str) + Sync)) -> Result<End>;
+}
 
-    /// Ends `job`, as far as it can.
-    async fn cancel(&self, job: &Job);
+/// Ends `job` as far as that can be done from here, whatever the settings are now.
+pub(crate) async fn cancel(job: &Job) {
+    if job.executor == slurm::KIND { slurm::cancel(job).await } else { command::cancel(job) }
 }
 
 /// The launcher that `kit` names.

@@ -14,6 +14,8 @@ use tokio::time::{Instant, sleep};
 
 use super::{End, Environment, LONG_WAIT, Launcher, Refusal, interval};
 
+pub(super) const KIND: &str = "slurm";
+
 /// However many jobs there are, the controller is asked about them no more often than this.
 const LEAST_INTERVAL: Duration = Duration::from_millis(500);
 const SUBMISSIONS_AT_ONCE: usize = 4;
@@ -36,8 +38,9 @@ job() {
 SETUP
 exec WORDS
 }
-said=$(job 2>&1) && exit
+said=$(set -e; job 2>&1)
 code=$?
+[ $code = 0 ] && exit
 printf '%s\n' "$said"
 scontrol update JobId="$SLURM_JOB_ID" Comment="$(printf '%s' "$said" | tail -c 600 | tr '\n' ' ')"
 exit $code
@@ -71,9 +74,14 @@ impl Slurm {
         mut environment: Environment,
         patience: Duration,
     ) -> Self {
-        // These are a person's filters and formats, and a job that they hid would be taken for lost.
-        let is_a_preference = |name: &[u8]| name.starts_with(b"SQUEUE_") || name.starts_with(b"SCANCEL_");
-        environment.retain(|(name, _)| !is_a_preference(name.as_encoded_bytes()));
+        // With a person's filters and formats, or with arrays, a job would be taken for lost.
+        let is_unhelpful = |name: &str| {
+            ["SQUEUE_", "SCANCEL_", "SBATCH_WAIT", "SBATCH_ARRAY"].iter().any(|start| name.starts_with(start))
+        };
+        environment.retain(|(name, _)| !is_unhelpful(&name.to_string_lossy()));
+        // Only `sbatch` reads this one.
+        let cluster = environment.iter().find(|(name, _)| name == "SBATCH_CLUSTERS").cloned();
+        environment.extend(cluster.map(|(_, cluster)| ("SLURM_CLUSTERS".into(), cluster)));
         let submitting = Semaphore::new(SUBMISSIONS_AT_ONCE);
         Self { options, setup, environment, patience, submitting, queue: Mutex::default() }
     }
@@ -171,7 +179,7 @@ impl Entry {
 #[async_trait]
 impl Launcher for Slurm {
     fn kind(&self) -> &'static str {
-        "slurm"
+        KIND
     }
 
     async fn submit(&self, name: &str, words: &[String]) -> Result<String, Refusal> {
@@ -182,7 +190,7 @@ impl Launcher for Slurm {
         let script = format!("{}{words}{after}", before.replace("SETUP", &self.setup));
         // Of two options that clash, the later one counts.
         let (name, options) = (format!("--job-name={name}"), self.options.iter().map(String::as_str));
-        let usual = ["--nodes=1", "--ntasks=1", "--chdir=/", "--output=/dev/null"];
+        let usual = ["--nodes=1", "--ntasks=1", "--export=ALL", "--chdir=/", "--output=/dev/null"];
         let args: Vec<_> = usual.into_iter().chain(options).chain(["--parsable", &name]).collect();
         let _turn = self.submitting.acquire().await;
         let printed = self.call("sbatch", &args, &script).await.map_err(refusal)?;
@@ -221,8 +229,9 @@ impl Launcher for Slurm {
             }
         }
     }
+}
 
-    async fn cancel(&self, job: &Job) {
-        self.call("scancel", &[&format!("--name={}", job.name)], "").await.ok();
-    }
+pub(super) async fn cancel(job: &Job) {
+    let slurm = Slurm::new(Vec::new(), String::new(), std::env::vars_os().collect(), Duration::ZERO);
+    slurm.call("scancel", &[&format!("--name={}", job.name)], "").await.ok();
 }

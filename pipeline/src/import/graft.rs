@@ -81,6 +81,7 @@ impl Graft {
             name,
             model: None,
             making: Default::default(),
+            improved: None,
             round: None,
             origin: None,
         }

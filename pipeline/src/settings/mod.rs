@@ -141,6 +141,8 @@ pub(crate) struct Grants {
     pub write: Vec<PathBuf>,
     /// `NAME` passes a variable on, and `NAME=VALUE` sets one.
     pub env: Vec<String>,
+    /// What a job hides on its driver's word.
+    pub private: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone)]
@@ -344,6 +346,11 @@ impl Grants {
     }
 
     fn take(given: &mut Given, [read, write, env]: [&'static str; 3]) -> Result<Self> {
-        Ok(Self { read: given.take_list(read)?, write: given.take_list(write)?, env: given.take_list(env)? })
+        Ok(Self {
+            read: given.take_list(read)?,
+            write: given.take_list(write)?,
+            env: given.take_list(env)?,
+            private: Vec::new(),
+        })
     }
 }

@@ -257,7 +257,9 @@ impl Setup {
         let (settings, name) = (&self.task.settings, fitting.and_then(|fitting| fitting.name));
         Ok(match &self.agent {
             AgentPlan::BuiltIn(agent) => agent.clone(),
-            AgentPlan::Structured(space) => Arc::new(Space::new(space, seed)?),
+            AgentPlan::Structured(space) => {
+                Arc::new(Space::new(space, seed, !self.task.known.results.is_empty())?)
+            }
             AgentPlan::Absent { .. } => return Err(Error::failed("no agent is set up here")),
             AgentPlan::Llm(config) => {
                 let mut config = config.clone();

@@ -38,8 +38,9 @@ impl Setup {
         let Some(executor) = &self.task.settings.executor else { return Ok(None) };
         self.expect_key_withheld(&self.task.settings.sandbox.grants.variables().collect())?;
         let parts = fingerprint.parts.iter().filter(|(part, _)| !Fingerprint::is_incidental(part)).collect();
-        let (place, built_in) = ((&*self.base, self.luggage(files)), self.agent.is_built_in());
-        Ok(Some(Kit::new((&self.task, executor), place, parts, built_in, self.secrets.clone()).into()))
+        let (place, sort) =
+            ((&*self.base, self.luggage(files)), (self.agent.is_built_in(), self.harness().is_some()));
+        Ok(Some(Kit::new((&self.task, executor), place, parts, sort, self.secrets.clone()).into()))
     }
 
     /// For commands that log nothing, and so cannot have jobs.
@@ -90,9 +91,9 @@ impl Setup {
             |path: &&PathBuf| luggage.needed.iter().chain(&written).any(|entry| path.starts_with(entry));
         luggage.folders = files.folders.iter().filter(|folder| !stays(folder)).cloned().collect();
         luggage.folders.extend(written.iter().filter(|path| path.is_dir()).cloned());
-        luggage.linked = [&files.packages[..], &read, &written].concat();
-        luggage.linked.retain(|path| !luggage.needed.iter().any(|entry| path.starts_with(entry)));
-        luggage
+        // Part of it may have travelled, so its absence would not show.
+        luggage.needed.extend(read.iter().filter(|path| is_outside(path)).cloned());
+        Luggage { linked: files.packages.clone(), private: files.private.clone(), read, written, ..luggage }
     }
 }
 

@@ -96,7 +96,7 @@ impl Setup {
         let sources = tools.sources.iter().filter(|source| !source.starts_with(&self.base));
         let private =
             sources.flat_map(|source| self.survey(source).private).chain(files.private.iter().cloned());
-        let private = private.chain(credential_files());
+        let private = private.chain(credential_files()).chain(grants.private.iter().cloned());
         // A path that the user lists by its own name is theirs to give.
         access.hide(
             private

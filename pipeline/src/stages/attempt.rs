@@ -26,6 +26,8 @@ pub(super) struct Workshop {
     pub model: Option<String>,
     pub bench: Bench,
     pub earlier: Arc<[(f64, Program)]>,
+    /// Whether the lap uses operators.
+    pub thinks: bool,
     /// Set if duplicates are dropped.
     pub novelty: Option<Novelty>,
     pub steps: Mutex<HashMap<u32, Arc<Step>>>,
@@ -41,6 +43,8 @@ pub(super) struct Brief {
     /// The calls that earlier processes made for it.
     calls: Vec<Call>,
     turn: Option<Turn>,
+    /// The last score on the way to it.
+    before: Option<f64>,
 }
 
 impl Workshop {
@@ -57,6 +61,7 @@ impl Workshop {
                 .ok_or_else(|| Error::failed(format!("node {} has no program", pick.parent)))?,
             branch: shown.map(|node| (node.clone(), node.parent.and_then(program_at))).collect(),
             calls,
+            before: record.path(pick.parent).find_map(|node| node.outcome.score()),
             turn: self.novelty.as_ref().map(Novelty::turn),
         })
     }
@@ -68,7 +73,7 @@ impl Workshop {
         };
         // Its outcome could not be logged.
         self.caller.recorder.log.expect_to_hold(&self.caller.recorder.task)?;
-        let Brief { pick, depth, calls, turn, .. } = brief;
+        let Brief { pick, depth, calls, turn, before, .. } = brief;
         let reply = calls.last().cloned().ok_or_else(|| Error::failed("an attempt has no call"))?;
         let total =
             |part: fn(&Call) -> Option<f64>| calls.iter().filter_map(part).reduce(|sum, part| sum + part);
@@ -96,6 +101,7 @@ impl Workshop {
             (Some(program), None) => measurements = self.bench.score(&program, &mut node).await?,
             (_, duplicate) => node.outcome = duplicate.unwrap_or(node.outcome),
         }
+        node.improved = self.thinks.then(|| node.outcome.score() > before);
         self.caller.recorder.record(measurements.into_iter().chain([Body::Node(node.clone())])).await?;
         self.check_target(&node).await?;
         Ok(node)

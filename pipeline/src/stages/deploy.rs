@@ -113,12 +113,20 @@ impl Driver {
         };
         let novelty = match settings.duplicates.unwrap_or(usual) {
             Duplicates::Drop => {
-                Some(Novelty::load(self.log.catalog(), &self.task.name, state.version).await?)
+                Some(Novelty::load(self.log.catalog(), &self.task.name, state.version, &lap.world).await?)
             }
             Duplicates::Evaluate => None,
         };
-        let workshop =
-            Workshop { caller, problem, model, bench, earlier, novelty, steps: Default::default() };
+        let workshop = Workshop {
+            caller,
+            problem,
+            model,
+            bench,
+            earlier,
+            thinks: lap.thinking.is_some(),
+            novelty,
+            steps: Default::default(),
+        };
         if !resumed {
             workshop.check_target(record.node(0)?).await?;
         }

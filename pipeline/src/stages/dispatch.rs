@@ -15,7 +15,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
 use super::{Driver, Progress, Recorder, TaskState};
-use crate::executor::{End, Kit, Launcher, Receipt, Refusal, launcher};
+use crate::executor::{End, Kit, Launcher, Receipt, Refusal, cancel, launcher};
 
 /// How often a job is tried again after a failure that looks lasting. One bad node should not stop a night.
 const SECOND_CHANCES: u32 = 2;
@@ -36,34 +36,50 @@ pub(super) struct Dispatcher {
 }
 
 impl Dispatcher {
-    /// Takes up the open jobs, and cancels those of a task that has changed since.
-    pub async fn new(driver: &Driver, state: &TaskState, lap: u32, kit: Arc<Kit>) -> Result<Self> {
-        let (recorder, launcher) = (Recorder { lap, ..driver.recorder(state) }, launcher(&kit, &driver.log));
-        let recent = format!("task = $1 AND kind = 'job' AND lap >= {lap}");
+    /// None without a `kit`. Either way, the open jobs that `lap` cannot use are cancelled.
+    pub async fn new(
+        driver: &Driver,
+        state: &TaskState,
+        lap: u32,
+        kit: Option<Arc<Kit>>,
+    ) -> Result<Option<Self>> {
+        let recorder = Recorder { lap, ..driver.recorder(state) };
+        // Each lap closes what the one before it left open.
+        let recent = format!("task = $1 AND kind = 'job' AND lap >= {}", lap.saturating_sub(1));
         let mut jobs = IndexMap::new();
         for event in driver.log.catalog().events(&recent, &[&recorder.task]).await? {
             if let Body::Job(job) = event.body {
-                jobs.insert(job.name.clone(), *job);
+                jobs.insert(job.name.clone(), (event.lap >= Some(lap), *job));
             }
         }
-        let is_ours = |job: &Job| job.executor == launcher.kind();
-        let fits = |job: &Job| is_ours(job) && job.scoring == kit.scoring;
-        let is_proven = jobs.values().any(|job| fits(job) && job.status == JobStatus::Done);
-        let (mut open, mut cancelled) = (HashMap::<_, Vec<_>>::new(), Vec::new());
-        for job in jobs.into_values().filter(|job| job.status.is_open()) {
-            if fits(&job) {
-                open.entry(job.blob.to_string()).or_default().push(job);
-                continue;
+        let launcher = kit.as_ref().map(|kit| launcher(kit, &driver.log));
+        let wanted =
+            launcher.as_ref().zip(kit.as_ref()).map(|(launcher, kit)| (launcher.kind(), &kit.scoring));
+        let (mut open, mut cancelled, mut is_proven) = (HashMap::<_, Vec<_>>::new(), Vec::new(), false);
+        for (is_current, job) in jobs.into_values() {
+            match (is_current && wanted == Some((&job.executor, &job.scoring)), job.status.is_open()) {
+                (true, true) => open.entry(job.blob.to_string()).or_default().push(job),
+                (true, false) => is_proven |= job.status == JobStatus::Done,
+                (false, true) => {
+                    cancel(&job).await;
+                    cancelled.push(step(job, JobStatus::Cancelled));
+                }
+                (false, false) => {}
             }
-            if is_ours(&job) {
-                launcher.cancel(&job).await;
-            }
-            cancelled.push(step(job, JobStatus::Cancelled));
         }
         recorder.record(cancelled).await?;
-        let slots = driver.task.settings.task.parallel.map_or(Semaphore::MAX_PERMITS, |slots| slots as usize);
-        let (progress, slots) = (driver.progress.clone(), Semaphore::new(slots));
-        Ok(Self { recorder, kit, launcher, progress, slots, open: open.into(), is_proven })
+        Ok(launcher.zip(kit).map(|(launcher, kit)| {
+            let slots = Semaphore::new(kit.slots.map_or(Semaphore::MAX_PERMITS, |slots| slots as usize));
+            Self {
+                recorder,
+                kit,
+                launcher,
+                progress: driver.progress.clone(),
+                slots,
+                open: open.into(),
+                is_proven,
+            }
+        }))
     }
 
     /// Evaluates `program` for a world's node, if any. The event that closes its job must be logged with its result.

@@ -29,10 +29,7 @@ pub(crate) struct Bench {
 impl Driver {
     /// Evaluates the programs of `problem` for `lap`.
     pub(super) async fn bench(&self, state: &TaskState, lap: u32, problem: Problem) -> Result<Bench> {
-        let jobs = match &problem.kit {
-            Some(kit) => Some(Dispatcher::new(self, state, lap, kit.clone()).await?.into()),
-            None => None,
-        };
+        let jobs = Dispatcher::new(self, state, lap, problem.kit.clone()).await?.map(Arc::new);
         let (repeats, interrupt) = (self.task.settings.task.repeats, self.options.interrupt.clone());
         Ok(Bench { problem, repeats, interrupt, jobs })
     }

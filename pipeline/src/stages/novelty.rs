@@ -33,15 +33,17 @@ pub(super) struct Turn {
 }
 
 impl Novelty {
-    /// Imported programs are left out, since another evaluator scored them.
-    pub async fn load(catalog: &Catalog, task: &str, version: u32) -> Result<Self> {
+    /// Imported programs are left out, since another evaluator scored them. So are those that passed a limit before
+    /// `world`, since that may have been raised.
+    pub async fn load(catalog: &Catalog, task: &str, version: u32, world: &str) -> Result<Self> {
         let sql = format!(
             r#"SELECT DISTINCT ON (blob) blob, world, node FROM events
                WHERE task = $1 AND kind = 'node' AND version = {version} AND lap IS NOT NULL AND blob IS NOT NULL
                    AND status <> 'none' AND fail_class IS DISTINCT FROM '{CLASS}'
+                   AND (world = $2 OR coalesce(fail_class, '') NOT IN ('timeout', 'memory', 'processes'))
                ORDER BY blob, lap, node"#
         );
-        let originals = catalog.records(&sql, &[task]).await?.into_iter();
+        let originals = catalog.records(&sql, &[task, world]).await?.into_iter();
         let seen: HashMap<_, _> =
             originals.map(|Original { blob, world, node }| (blob, (world, node))).collect();
         Ok(Self { seen: seen.into(), last: Mutex::default() })

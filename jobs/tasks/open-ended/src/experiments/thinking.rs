@@ -72,7 +72,7 @@ impl<'a> Learner<'a> {
         let program = Program::single(known.text());
         let agent: Box<dyn Agent> = match mind {
             Mind::Model(config) => Box::new(model_agent(config, &program)?),
-            _ => Box::new(Space::new(&space().to_string(), &program)?),
+            _ => Box::new(Space::new(&space().to_string(), &program, false)?),
         };
         let operators = if let Mind::Operators(operators) = mind { operators } else { &Operator::ALL };
         let root = node(0, known, Outcome::scored(0.0));
@@ -146,14 +146,18 @@ impl<'a> Learner<'a> {
             }
             for (parent, making, method) in tests {
                 finds += usize::from(rule.allows(method));
-                // The score is the count of finds, so that each is an improvement.
+                // The score is the count of finds, so that the latest are the ones to combine.
                 let outcome = match rule.allows(method) {
                     true => Outcome::scored(finds as f64),
                     false => Outcome::failed("error", "it does not work"),
                 };
                 if feedback {
-                    let told =
-                        Node { parent: Some(parent), making, ..node(self.told.len(), method, outcome) };
+                    let told = Node {
+                        parent: Some(parent),
+                        making,
+                        improved: Some(rule.allows(method)),
+                        ..node(self.told.len(), method, outcome)
+                    };
                     self.thinker.learn(&told);
                     self.told.push((told, method));
                 }

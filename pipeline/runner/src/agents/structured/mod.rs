@@ -22,6 +22,7 @@ pub struct Space {
     seed: Program,
     /// The seed's values.
     plain: Object,
+    knows_other_tasks: bool,
 }
 
 fn object(program: &Program) -> Option<Object> {
@@ -30,7 +31,7 @@ fn object(program: &Program) -> Option<Object> {
 
 impl Space {
     /// The space that the JSON `text` describes, in which `seed` must lie.
-    pub fn new(text: &str, seed: &Program) -> Result<Self> {
+    pub fn new(text: &str, seed: &Program, knows_other_tasks: bool) -> Result<Self> {
         let fault =
             |problem: String| Error::usage(problem).hint("docs/operators.md shows how a space is written");
         let written: Object = serde_json::from_str(text)
@@ -51,7 +52,7 @@ impl Space {
         if fields.is_empty() {
             Err(fault("agent.space has no fields".into()))
         } else {
-            Ok(Self { fields, seed: seed.clone(), plain })
+            Ok(Self { fields, seed: seed.clone(), plain, knows_other_tasks })
         }
     }
 
@@ -79,6 +80,8 @@ impl Agent for Space {
             Operator::Substitute => has(|field| matches!(field.kind, Kind::Choices(_) | Kind::Items(_))),
             Operator::Permute => has(|field| matches!(field.kind, Kind::Items(_))),
             Operator::Rescale => has(|field| matches!(field.kind, Kind::Levels(_) | Kind::Range { .. })),
+            // Otherwise it could only copy a program that the task has had.
+            Operator::Transfer => self.knows_other_tasks || has(|field| field.is_context),
             _ => true,
         };
         Operator::ALL.into_iter().filter(applies).collect()
