@@ -114,7 +114,8 @@ async fn an_audit_finds_a_forged_trial_example_verdict_or_model() {
     let range = judged_range();
     range.run("run --laps 1", &SMALL).success();
     let events = open(&range.0.path("store")).await.catalog().events("true", &[]).await.unwrap();
-    let forgeries: [(fn(&mut Body), &str); 5] = [
+    type Forge = fn(&mut Body);
+    let forgeries: [(Forge, &str); 5] = [
         (
             |body| {
                 if let Body::Lesson(lesson) = body {
@@ -164,4 +165,53 @@ async fn an_audit_finds_a_forged_trial_example_verdict_or_model() {
         let output = range.run("audit", &[]).fails(1, &["the audit found"]);
         assert!(output.stdout.contains(finding), "{output}");
     }
+}
+
+#[test]
+fn a_revision_that_crashes_the_agent_is_refused_and_the_laps_go_on() {
+    let range = Range::new();
+    range.0.write("t/spoil.sh", r#"echo x > "$DREAMLOG_OUTPUT/other""#);
+    range.0.write("t/rollout.sh", r#"test -e "$DREAMLOG_MODEL/level" || exit 1; echo 1 > hit.txt"#);
+    range.run("run --laps 2", &["learn.command=sh spoil.sh", "learn.trials=6", "deploy.budget=3"]).success();
+    assert_eq!(range.0.column("SELECT DISTINCT model FROM nodes WHERE node > 0"), ["model-0"]);
+    assert_eq!(range.0.column("SELECT DISTINCT fail_class FROM trials WHERE arm = 'new'"), ["agent"]);
+    range.0.run(&["audit"]).success();
+}
+
+#[test]
+fn what_a_refused_trainer_spent_is_on_the_ledger() {
+    let range = Range::new();
+    range.0.write("t/spend.sh", r#"echo '{"usd": 5}'"#);
+    range.run("run --laps 1", &["learn.start=sh spend.sh"]).fails(1, &["left no file"]);
+    assert_eq!(range.0.value("SELECT sum(usd) FROM calls"), 5.0);
+    range.run("run --laps 1", &["deploy.budget=2", "learn.trials=0"]).success();
+    range.0.run(&["audit"]).success();
+}
+
+#[test]
+fn a_judge_that_worked_yesterday_and_is_down_today_stops_the_run_and_loses_no_verdict() {
+    let range = Range::new();
+    range.0.write("service/up", "");
+    range.0.write(
+        "t/judge.sh",
+        format!(r#"test -e {} && echo '{{"success": true}}'"#, range.0.path("service/up").display()),
+    );
+    let settings =
+        ["judge.command=sh judge.sh", "judge.read=../service", "learn.command=", "deploy.budget=2"];
+    range.run("run --laps 1", &settings).success();
+    std::fs::remove_file(range.0.path("service/up")).unwrap();
+    range.run("run --laps 2", &settings).fails(1, &["judge.command failed"]);
+    range.0.write("service/up", "");
+    range.run("run --laps 2", &settings).success();
+    assert_eq!(range.0.column("SELECT success FROM verdicts"), [true; 4]);
+}
+
+#[test]
+fn a_query_or_a_filter_that_would_pick_the_wrong_attempts_is_refused() {
+    let range = Range::new();
+    range.run("run --laps 1", &["task.minimize=true"]).fails(2, &["learn.min_score"]);
+    range.0.quick(&["run", "--laps", "1", "--fixed"]).success();
+    range
+        .run("run --laps 1", &["learn.query=SELECT world, node FROM nodes"])
+        .fails(2, &["does not use $task"]);
 }

@@ -46,6 +46,10 @@ fn a_revisions_name_is_the_model_that_is_called_and_its_chats_are_those_that_wer
         assert!(reply["role"] == "assistant" && !reply["content"].as_str().unwrap().contains("score = 0"));
         assert!(sent.iter().any(|request| request.body["messages"] == json!(messages)));
     }
+
+    lab.project.run(&["model", "model-1", "--out", "t/back"]).success();
+    lab.run([3, 1, 1], &["learn.model=back"]).success();
+    assert_eq!(list(&lab.project, "SELECT model FROM calls WHERE lap = 3"), "m+");
     lab.project.run(&["audit"]).success();
 }
 

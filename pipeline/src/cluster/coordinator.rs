@@ -144,8 +144,7 @@ impl Coordinator {
                 Absence::Refused(error) => Some((url.clone(), error.message)),
                 Absence::Lost(cause) => Some((url.clone(), cause)),
             };
-            let pings: Vec<_> =
-                self.links.urls().filter(|url| cores.contains(url)).map(|url| ping(url)).collect();
+            let pings: Vec<_> = self.links.urls().filter(|url| cores.contains(url)).map(ping).collect();
             self.note_losses(&mut roster, join_all(pings).await.into_iter().flatten().collect());
         }
         !Arc::ptr_eq(cores, &roster.cores)

@@ -59,6 +59,11 @@ impl Selection<'_> {
             true => error.at("learn.query").hint("it can use $task, $version and $lap"),
             false => error.at("learn.query"),
         })?;
+        // Every task has a world `lap-1`, so another task's rows would be taken for ours.
+        let is_scoped = self.query.contains("$task") || rows.schema().index_of("task").is_ok();
+        if !is_scoped && catalog.tasks().await?.iter().any(|task| task != self.task) {
+            return Err(wrong_query("does not use $task, though the store has other tasks"));
+        }
         match ["world", "node"].into_iter().find(|name| rows.schema().index_of(name).is_err()) {
             Some(name) => Err(wrong_query(format_args!("returns no `{name}` column"))),
             None => Ok(rows),

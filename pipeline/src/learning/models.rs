@@ -34,6 +34,8 @@ pub struct Models {
 }
 
 impl Models {
+    const NAME_FILE: &str = "dreamlog-model-name.txt";
+
     /// Those of `task`.
     pub async fn load(catalog: &Catalog, task: &str) -> Result<Self> {
         let (mut models, events) = (Self::default(), "task = $1 AND kind IN ('model', 'lesson')");
@@ -120,9 +122,20 @@ impl Models {
         Ok(events.into_iter().filter_map(example).collect())
     }
 
-    /// Writes the files of `model` into `folder`.
+    /// Writes the files of `model` into `folder`, and its name if it has one.
     pub async fn save_files(log: &Log, model: &Model, folder: &Path) -> Result<()> {
-        log.unpack_folder(&model.blob, folder).await
+        log.unpack_folder(&model.blob, folder).await?;
+        let path = folder.join(Self::NAME_FILE);
+        model
+            .name
+            .iter()
+            .try_for_each(|name| std::fs::write(&path, name))
+            .map_err(|cause| super::unwritable(&path, cause))
+    }
+
+    /// The name of the revision that was saved in `folder`.
+    pub(crate) fn saved_name(folder: &Path) -> Option<String> {
+        std::fs::read_to_string(folder.join(Self::NAME_FILE)).ok().map(|name| name.trim().into())
     }
 
     /// Writes the dataset of `model`, a revision of `task`, into `folder`, as its trainer found it.

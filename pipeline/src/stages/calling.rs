@@ -38,6 +38,8 @@ pub(super) struct Caller {
     pub reached: AtomicBool,
     /// Whether any call of this lap has been answered.
     pub answered: AtomicBool,
+    /// Whether the command is known to work with another model, so that a crash is this one's failure.
+    pub counts_crashes: bool,
 }
 
 /// How an attempt came by a call's end.
@@ -150,6 +152,9 @@ impl Caller {
             // Other prompts are answered, so asking again would stop every resume at this one.
             Answer::Unanswered(outage) if outage.of_this_prompt && self.answered.load(Ordering::Relaxed) => {
                 Answer::Unusable("refused", outage.error.message)
+            }
+            Answer::Unanswered(outage) if outage.crashed && self.counts_crashes => {
+                Answer::Unusable("agent", outage.error.message)
             }
             answer => answer,
         };

@@ -38,6 +38,7 @@ impl Driver {
             patience: Duration::from_secs_f64(self.task.settings.agent.patience),
             reached: false.into(),
             answered: false.into(),
+            counts_crashes: false,
         }
     }
 

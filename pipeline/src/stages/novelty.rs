@@ -39,7 +39,7 @@ impl Novelty {
         let sql = format!(
             r#"SELECT DISTINCT ON (blob) blob, world, node FROM events
                WHERE task = $1 AND kind = 'node' AND version = {version} AND lap IS NOT NULL AND blob IS NOT NULL
-                   AND status <> 'none' AND fail_class IS DISTINCT FROM '{CLASS}'
+                   AND status <> 'none' AND coalesce(fail_class, '') <> '{CLASS}'
                    AND (world = $2 OR coalesce(fail_class, '') NOT IN ('timeout', 'memory', 'processes'))
                ORDER BY blob, lap, node"#
         );

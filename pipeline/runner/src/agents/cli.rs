@@ -103,7 +103,7 @@ impl CliAgent {
             {
                 let error = Error::failed(format!("the agent's command failed: {error}"))
                     .hint("check its key and its arguments");
-                Answer::Unanswered(Outage::new(error, Some(3)))
+                Answer::Unanswered(Outage { crashed: true, ..Outage::new(error, Some(3)) })
             }
             (Some((_, error)), _) => {
                 Answer::Unusable("agent", format!("the agent's command failed: {error}"))

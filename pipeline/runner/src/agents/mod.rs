@@ -136,6 +136,8 @@ pub struct Outage {
     pub wait: Option<Duration>,
     /// Whether this prompt may be at fault, as one that is too long or is flagged, and not the settings.
     pub of_this_prompt: bool,
+    /// Whether a command ran, and failed.
+    pub crashed: bool,
     /// Whether there was anyone at the other end.
     pub reached: bool,
     /// Whether the work may have been done, and so billed, all the same.
@@ -145,7 +147,15 @@ pub struct Outage {
 impl Outage {
     /// A refusal that costs nothing.
     pub(crate) fn new(error: Error, tries: Option<u32>) -> Self {
-        Self { error, tries, wait: None, of_this_prompt: false, reached: true, maybe_billed: false }
+        Self {
+            error,
+            tries,
+            wait: None,
+            of_this_prompt: false,
+            crashed: false,
+            reached: true,
+            maybe_billed: false,
+        }
     }
 }
 

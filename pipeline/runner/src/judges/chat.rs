@@ -62,16 +62,15 @@ impl ChatJudge {
     }
 }
 
-/// The answer in `text`: its first word, or else its last, or else the only one of the two that it has.
-fn read(text: &str) -> Option<bool> {
+/// The answer in `text`: its first word, or else its last, unless it was `cut_short`.
+fn read(text: &str, cut_short: bool) -> Option<bool> {
     let text = text.rsplit("</think>").next().unwrap_or(text).to_lowercase();
     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     let said: Vec<_> = words.map(|word| ["no", "yes"].contains(&word).then_some(word == "yes")).collect();
     // "No doubt it worked" and "there is no error" are not answers, so a bare "no" in the middle never counts.
     let opens = text.trim_start_matches(|c: char| !c.is_alphanumeric());
     let stands_alone = !opens.starts_with("no ") || said.len() == 1;
-    let only_yes = (said.contains(&Some(true)) && !said.contains(&Some(false))).then_some(true);
-    said.first()?.filter(|_| stands_alone).or(*said.last()?).or(only_yes)
+    said.first()?.filter(|_| stands_alone).or(said.last()?.filter(|_| !cut_short))
 }
 
 #[async_trait]
@@ -101,10 +100,8 @@ impl Agent for ChatJudge {
             }
         };
         let said = abridged(&completion.text, REASON_BYTES);
-        // What ends in mid-thought can only have answered with its first word.
-        let opening = completion.text.split_inclusive(['.', ',', '\n']).next().unwrap_or_default();
         Reply {
-            answer: match read(if completion.cut_short { opening } else { &completion.text }) {
+            answer: match read(&completion.text, completion.cut_short) {
                 Some(success) => answer(success),
                 None if completion.cut_short => undecided("the reply was cut off at judge.max_tokens"),
                 None => undecided(format!("the reply is neither yes nor no: {said}")),
@@ -123,13 +120,23 @@ mod tests {
     #[test]
     fn only_a_plain_yes_or_no_is_an_answer() {
         for yes in [" Yes.", "**YES**, no cup fell", "No cup fell. Answer: yes", "<think>no</think>yes"] {
-            assert_eq!(read(yes), Some(true), "{yes}");
+            assert_eq!(read(yes, false), Some(true), "{yes}");
         }
         for no in ["no", "No, though yes is close", "It is off the mark, so: no."] {
-            assert_eq!(read(no), Some(false), "{no}");
+            assert_eq!(read(no, false), Some(false), "{no}");
         }
-        for neither in ["", "Nothing moved", "There is no error in it", "No doubt it moved"] {
-            assert_eq!(read(neither), None, "{neither}");
+        for neither in [
+            "",
+            "Nothing moved",
+            "There is no error in it",
+            "No doubt it moved",
+            "I cannot say yes from this",
+        ] {
+            assert_eq!(read(neither, false), None, "{neither}");
+        }
+        assert_eq!(read("Yes, because", true), Some(true));
+        for unfinished in ["<think>Yes, it might have, but", "It is hard to say yes"] {
+            assert_eq!(read(unfinished, true), None, "{unfinished}");
         }
     }
 }

@@ -54,7 +54,8 @@ impl Agent for CommandJudge {
             Ok(Err(cause)) => {
                 let error = Error::failed(format!("judge.command failed: {cause}")).hint("mend the judge");
                 let outage = Outage { of_this_prompt: true, ..Outage::new(error, Some(3)) };
-                return Answer::Unanswered(outage).into();
+                let usage = Usage { usd: order.most_usd, ..Usage::default() };
+                return Reply { usage, ..Answer::Unanswered(outage).into() };
             }
             Err(error) => return Answer::Unanswered(Outage::new(error, Some(1))).into(),
         };

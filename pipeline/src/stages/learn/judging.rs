@@ -100,7 +100,8 @@ impl Classroom<'_> {
                 judge: judge.id.clone(),
                 min_score: driver.min_score(state),
             });
-            hearing.caller.answered.store(tally.complaints.is_none(), Ordering::Relaxed);
+            // An answer in an earlier lap does not show that it works today.
+            hearing.caller.answered.store(tally.done > tally.undecided, Ordering::Relaxed);
             let verdicts = attempts.into_iter().map(|attempt| {
                 let calls = record.calls.remove(&attempt.node).unwrap_or_default();
                 hearing.clone().verdict(attempt, calls)

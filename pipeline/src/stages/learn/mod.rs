@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use dreamlog_runner::Agent;
 use dreamlog_runner::sandbox::Scratch;
-use dreamlog_schemas::event::{Lap, Lesson, Model, ModelRole};
+use dreamlog_schemas::event::{Filter, Lap, Lesson, Model, ModelRole};
 use dreamlog_schemas::{Body, Error, Result};
 
 use super::halt::Halt;
@@ -102,6 +102,15 @@ impl Driver {
 
     async fn expect_to_learn(&self, setup: &Setup, state: &TaskState) -> Result<()> {
         let (learn, store) = (&self.task.settings.learn, self.log.store().folder());
+        let settings = &self.task.settings;
+        if settings.task.rollouts
+            && self.task.minimizes() == Some(true)
+            && settings.filter() == Filter::Score
+            && learn.min_score.is_none()
+        {
+            return Err(Error::usage("nothing says which rollouts of a task that minimises are successes")
+                .hint("set learn.min_score to the highest score that counts as one"));
+        }
         for command in learn.command.iter().chain(&learn.distil) {
             setup.trainer(command, None, store)?;
         }
@@ -133,13 +142,14 @@ impl Driver {
         Models::load(self.log.catalog(), &self.task.name).await
     }
 
-    /// The setting that gives the first revision, with its value.
+    /// The settings that give the first revision, with their values.
     fn origin(&self) -> Option<String> {
         let (learn, agent) = (&self.task.settings.learn, &self.task.settings.agent);
         let folder = learn.model.as_ref().map(|folder| format!("learn.model = {}", folder.display()));
         let command =
             || learn.start.as_ref().map(|command| format!("learn.start = {}", command.words().join(" ")));
-        folder.or_else(command).or_else(|| agent.model.as_ref().map(|name| format!("agent.model = {name}")))
+        let name = agent.model.as_ref().map(|name| format!("agent.model = {name}"));
+        folder.or_else(command).into_iter().chain(name).reduce(|first, name| format!("{first}, {name}"))
     }
 
     /// Whether there is no revision, or the settings name another start than the one that they descend from.

@@ -9,11 +9,11 @@ use dreamlog_schemas::event::{Call, CallStatus, Dataset, Example, Intent, Model,
 use dreamlog_schemas::{Body, Digest, Error, Result};
 
 use super::Classroom;
-use crate::Progress;
 use crate::learning::{Experience, furnish};
 use crate::setup::Fitting;
 use crate::stages::halt::Halt;
 use crate::stages::record::{Record, lost};
+use crate::{Models, Progress};
 
 const ROLE: &str = "trainer";
 const NOTE_BYTES: usize = 1_000;
@@ -41,6 +41,7 @@ impl Classroom<'_> {
                         .hint("name the folder that has the model's files")
                         .into());
                 }
+                model.name = folder.as_deref().and_then(Models::saved_name);
                 let anywhere = [Path::new("/")];
                 let stored = driver.log.put_folder(folder.as_deref(), &anywhere, self.setup.secrets());
                 (model.blob, model.bytes) =
@@ -154,9 +155,11 @@ impl Classroom<'_> {
             Ok(stdout) => stdout,
             // It may have spent its money all the same.
             Err(error) => {
-                recorder
-                    .record([Body::Call(Call { seconds: model.seconds, ..lost(&intent, &error.message) })])
-                    .await?;
+                let mut call = Call { seconds: model.seconds, ..lost(&intent, &error.message) };
+                if model.usd.is_some() {
+                    (call.status, call.usage.usd) = (CallStatus::Error, model.usd);
+                }
+                recorder.record([Body::Call(call)]).await?;
                 let hint = error.hint.clone().unwrap_or("mend it; the same command then resumes".into());
                 return Err(error.hint(hint).into());
             }

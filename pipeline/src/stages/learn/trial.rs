@@ -72,8 +72,12 @@ impl Classroom<'_> {
     async fn try_against(&self, model: &Model, parent: &Model, recorder: &Recorder) -> Result<Lesson, Halt> {
         let start = self.starting_point(recorder.lap).await?;
         // One side at a time, so that neither slows the other, and only one model is loaded.
-        let new = self.play(Arm::New, (model, model), &start, recorder).await?;
+        // The parent goes first, and so shows that the agent works.
         let old = self.play(Arm::Old, (model, parent), &start, recorder).await?;
+        let new = self.play(Arm::New, (model, model), &start, recorder).await.map_err(|halt| match halt {
+            Halt::Failed(error) => Halt::Failed(error.at(format_args!("in the trial of {}", model.model))),
+            capped => capped,
+        })?;
         let scores = new.iter().zip(&old).map(|(new, old)| (new.outcome.score(), old.outcome.score()));
         let test = compare(&scores.collect::<Vec<_>>());
         let (deployed, verdict) = match model.role {
@@ -123,7 +127,10 @@ impl Classroom<'_> {
             let root = Step::new(0, start.outcome.clone().oriented(minimize), &start.details, None, "");
             let ledger = driver.ledger(minimize, false).await?;
             let side = Arc::new(Side {
-                caller: driver.caller(recorder.clone(), world.clone(), ROLE, fitted.agent.clone(), ledger),
+                caller: Caller {
+                    counts_crashes: arm == Arm::New,
+                    ..driver.caller(recorder.clone(), world.clone(), ROLE, fitted.agent.clone(), ledger)
+                },
                 bench: driver.bench(self.state, recorder.lap, self.problem.clone()).await?,
                 event: Trial {
                     model: model.model.clone(),
