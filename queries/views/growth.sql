@@ -11,6 +11,8 @@ WITH moves AS (
         CAST(held AS BIGINT)
             - coalesce(lag(CAST(held AS BIGINT)) OVER (PARTITION BY portfolio, result ORDER BY "commit", seq), 0) AS move
     FROM findings
+    LEFT ANTI JOIN (SELECT portfolio AS place, task AS gone FROM opportunities WHERE status = 'withdrawn')
+        ON (place = portfolio AND gone = task)
 ), changes AS (
     SELECT portfolio, time, sum(move) AS change FROM moves GROUP BY portfolio, task, "commit", time
 ), dated AS (

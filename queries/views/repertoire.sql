@@ -19,4 +19,4 @@ SELECT results.portfolio, results.task, results.result, world, node, blob, resul
 FROM results
 JOIN opportunities ON (opportunities.portfolio = results.portfolio AND opportunities.task = results.task)
 JOIN admitted ON (admitted.portfolio = results.portfolio AND admitted.result = results.result)
-WHERE held
+WHERE held AND opportunities.status <> 'withdrawn'

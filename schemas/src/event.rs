@@ -59,6 +59,7 @@ pub enum Body {
     Candidate(Candidate),
     Dream(Box<Dream>),
     Selection(Selection),
+    Folder(Folder),
     Budget(Budget),
     Rules(Box<Rules>),
     Opening(Box<Opening>),
@@ -109,6 +110,7 @@ impl Body {
             | Self::Dream(_)
             | Self::Selection(_)
             // A finding's program is that of a node.
+            | Self::Folder(_)
             | Self::Budget(_)
             | Self::Rules(_)
             | Self::Opening(_)

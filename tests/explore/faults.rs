@@ -27,6 +27,7 @@ fn a_broken_task_is_set_aside_and_tried_again_by_the_next_run() {
     std::fs::remove_dir_all(folio.0.path("p/fine")).unwrap();
     folio.run("--laps 9").success();
     assert_eq!(folio.list("SELECT tasks || ' ' || validated FROM scope"), "3 3");
+    assert_eq!(folio.list("SELECT count(*) FROM repertoire UNION ALL SELECT max(size) FROM growth"), "3, 3");
     folio.audit();
 }
 
@@ -69,4 +70,16 @@ fn a_run_that_is_killed_loses_only_its_call_in_flight() {
     assert_eq!(folio.list("SELECT count(*) FROM calls GROUP BY status ORDER BY status"), "1, 8");
     assert_eq!(folio.chosen(), "a, b, a, b");
     folio.audit();
+}
+
+#[test]
+fn an_evaluator_that_is_down_costs_no_result_and_another_folder_of_the_name_gets_none() {
+    let folio = Folio::of(&[("a", "goal = 12")]);
+    folio.evaluator("a", r#"[ -e "$outside/down" ] && exit 3; echo "{\"score\": $n}""#);
+    folio.run("--laps 1 --set explore.recheck=0").success();
+    folio.0.write("outside/down", "");
+    folio.run("--laps 1").fails(1, &["a is set aside for this run: the seed fails"]);
+    assert_eq!(folio.results(), "a validated");
+    folio.0.write("other/p/a/dreamlog.toml", "");
+    folio.0.run(&["explore", "other/p", "--laps", "1"]).fails(2, &["portfolio `p` is a different one"]);
 }

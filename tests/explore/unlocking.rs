@@ -35,7 +35,7 @@ fn a_task_waits_for_the_results_that_it_requires_and_is_given_them() {
         folio.0.sql("SELECT * FROM scope JOIN diversity USING (portfolio)"),
         [
             json!({"portfolio": "p", "tasks": 3, "reachable": 3, "locked": 0, "aside": 0, "validated": 2, "depth": 1,
-                "families": 3, "covered": 2, "diversity": 2.0 / 3.0, "combinations": 3})
+                "families": 3, "covered": 2, "diversity": 2.0 / 3.0, "combinations": 3, "coverage": 2.0 / 3.0})
         ]
     );
     assert_eq!(folio.list("SELECT max(size) FROM growth GROUP BY period"), "2, 2");

@@ -89,3 +89,20 @@ fn with_no_goal_a_result_has_to_beat_the_seed_and_a_better_one_takes_its_place()
     assert_eq!(folio.results(), "rising revised, rising validated");
     assert_eq!(folio.list("SELECT sum(added) || ' ' || sum(lost) FROM growth WHERE period = 'day'"), "1 0");
 }
+
+#[test]
+fn a_seed_that_was_unlucky_once_makes_no_result_and_a_raised_goal_needs_new_evidence() {
+    let folio = Folio::of(&[("equal", ""), ("raised", "goal = 105")]);
+    for task in ["equal", "raised"] {
+        let score = "n == 10 && count == 1 ? 90 : 110 + count % 2 * 2";
+        folio.evaluator(task, &format!("name={task}; {COUNTING}\necho \"{{\\\"score\\\": $(({score}))}}\""));
+    }
+    let night = |words: &str| {
+        folio
+            .run(&format!("--laps 2 --set explore.chooser=round_robin --set deploy.budget=1 {words}"))
+            .success();
+        folio.list("SELECT task FROM repertoire")
+    };
+    assert_eq!([night(""), night("--set task.goal=111")], ["raised", ""]);
+    folio.audit();
+}

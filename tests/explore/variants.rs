@@ -89,3 +89,13 @@ fn a_key_that_is_refused_ends_the_night_before_it_has_used_up_the_calls() {
     folio.run("--calls 100").fails(1, &["three tasks in a row got no reply", "401"]);
     assert_eq!(server.count(), 3);
 }
+
+#[test]
+fn a_task_that_is_too_dear_leaves_the_dollars_to_the_others() {
+    let dear = "goal = 99\n[agent]\nprice = { input = 0, output = 1000 }";
+    let (folio, _server) = with_model(&[("a", dear), ("b", "goal = 99")], |_| Response::program("20"));
+    folio
+        .run("--usd 0.0004 --set explore.chooser=round_robin")
+        .fails(0, &["a is set aside", "a call may cost $0.2000"]);
+    assert_eq!(folio.list("SELECT task FROM calls"), "b, b, b");
+}

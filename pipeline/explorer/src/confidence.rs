@@ -7,10 +7,10 @@ use std::f64::consts::FRAC_2_PI;
 
 use dreamlog_schemas::event::Rules;
 
-const LOOKS: u32 = 5;
+use crate::portfolio::Case;
+use crate::{Entry, Portfolio};
 
-/// An unbroken run of successes is followed this far, if a high goal needs it.
-const LONGEST_RUN: usize = 3_000;
+const LOOKS: u32 = 5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verdict {
@@ -27,43 +27,90 @@ pub(crate) struct Judgement {
     pub evidence: String,
 }
 
-/// What `trial` shows of a result that was `claimed` to score so, or None if it needs more. A failure is None.
-pub(crate) fn judge(
+impl Portfolio {
+    /// What the trial of `case`, a result of `entry`, shows. None if it needs more evaluations.
+    pub(crate) fn judge(&self, case: &Case, entry: &Entry) -> Option<Judgement> {
+        let Case { trial, controls, finding, .. } = case;
+        if controls.len() != trial.len() {
+            return judge(trial, finding.score, entry.bar(), entry.baseline, &self.rules);
+        }
+        // The seed's score may be noisy too, so what has to be above zero is the lead over it.
+        let leads: Vec<_> = trial.iter().zip(controls).map(|(score, seed)| Some((*score)? - seed)).collect();
+        let claimed = finding.score.zip(entry.baseline).map(|(score, seed)| score - seed);
+        let lead = judge_amounts(&leads, claimed, f64::MIN_POSITIVE, &Look::at(leads.len(), &self.rules)?)?;
+        let scores: Vec<_> = trial.iter().flatten().collect();
+        let mean = |first: &&f64| {
+            **first + scores.iter().map(|score| (*score - *first) / scores.len() as f64).sum::<f64>()
+        };
+        let evidence = format!("{}, beside the seed's", lead.evidence);
+        Some(Judgement { mean: lead.mean.and(scores.first().map(mean)), evidence, ..lead })
+    }
+}
+
+/// One of a trial's looks.
+struct Look {
+    risk: f64,
+    is_first: bool,
+    is_last: bool,
+}
+
+impl Look {
+    /// The look after `count` evaluations, if there is one.
+    fn at(count: usize, rules: &Rules) -> Option<Self> {
+        let first = rules.checks.max(2) as usize;
+        (count.is_multiple_of(first) && (count / first).is_power_of_two()).then(|| Self {
+            risk: (1.0 - rules.confidence) / f64::from(LOOKS),
+            is_first: count == first,
+            is_last: count >= first << (LOOKS - 1),
+        })
+    }
+
+    /// From the chances of so good and of so bad a trial, for a result that is just at its goal.
+    fn decide(&self, so_good: f64, so_bad: f64) -> Option<Verdict> {
+        match () {
+            () if so_good <= self.risk => Some(Verdict::Reaches),
+            () if so_bad <= self.risk => Some(Verdict::FallsShort),
+            () => self.is_last.then_some(Verdict::TooClose),
+        }
+    }
+}
+
+/// What `trial` shows of a result that was `claimed` to score so, where the seed scores `baseline`. A failure is None.
+fn judge(
     trial: &[Option<f64>],
     claimed: Option<f64>,
     bar: f64,
+    baseline: Option<f64>,
     rules: &Rules,
 ) -> Option<Judgement> {
-    let (count, first) = (trial.len(), rules.checks.max(2) as usize);
-    if !count.is_multiple_of(first) || !(count / first).is_power_of_two() {
-        return None;
-    }
-    let (risk, is_last) = ((1.0 - rules.confidence) / f64::from(LOOKS), count >= first << (LOOKS - 1));
-    let decide = |if_short: f64, if_reached: f64, goes_on: bool| match () {
-        () if if_short <= risk => Some(Verdict::Reaches),
-        () if if_reached <= risk => Some(Verdict::FallsShort),
-        () => (is_last && !goes_on).then_some(Verdict::TooClose),
-    };
-    let scores: Vec<_> = trial.iter().flatten().copied().collect();
-
+    let (count, look) = (trial.len(), Look::at(trial.len(), rules)?);
     // A task that minimises stores its 0 and 1 as 0 and -1.
     let low = if bar > 0.0 { 0.0 } else { -1.0 };
-    let is_binary = |score: &f64| *score == low || *score == low + 1.0;
-    if bar > low && bar <= low + 1.0 && !scores.is_empty() && scores.iter().all(is_binary) {
-        let rate = if bar == low + 1.0 { rules.reliability } else { bar - low };
-        let wins = scores.iter().filter(|score| **score > low).count();
-        let could_not_pass_yet = wins == count && count < LONGEST_RUN;
-        let verdict = decide(
-            at_least(wins, count, rate),
-            at_least(count - wins, count, 1.0 - rate),
-            could_not_pass_yet,
-        )?;
-        let share = wins as f64 / count as f64;
-        let standard_error = (share * (1.0 - share) / count as f64).sqrt();
-        let evidence = format!("{wins} of {count} evaluations succeeded");
-        return Some(Judgement { verdict, mean: Some(low + share), standard_error, evidence });
+    let tally = |value: f64| trial.iter().filter(|score| **score == Some(value)).count();
+    let (wins, losses, scored) = (tally(low + 1.0), tally(low), trial.iter().flatten().count());
+    // A perfect score on a finer scale is no sign that there are only two.
+    let has_two_values =
+        (wins > 0 && losses > 0) || baseline.is_none_or(|seed| seed == low || seed == low + 1.0);
+    if bar <= low || bar > low + 1.0 || scored == 0 || wins + losses < scored || !has_two_values {
+        return judge_amounts(trial, claimed, bar, &look);
     }
+    let rate = if bar == low + 1.0 { rules.reliability } else { bar - low };
+    let verdict = match look.is_last && wins == count {
+        // No trial could show a rate such as 0.9999, and an exact score must be able to pass.
+        true => {
+            (at_least(wins, count, rate.min(rules.reliability)) <= look.risk).then_some(Verdict::Reaches)?
+        }
+        false => look.decide(at_least(wins, count, rate), at_least(count - wins, count, 1.0 - rate))?,
+    };
+    let share = wins as f64 / count as f64;
+    let standard_error = (share * (1.0 - share) / count as f64).sqrt();
+    let evidence = format!("{wins} of {count} evaluations succeeded");
+    Some(Judgement { verdict, mean: Some(low + share), standard_error, evidence })
+}
 
+/// As [`judge`], for scores that are not only successes and failures.
+fn judge_amounts(trial: &[Option<f64>], claimed: Option<f64>, bar: f64, look: &Look) -> Option<Judgement> {
+    let (count, scores): (_, Vec<_>) = (trial.len(), trial.iter().flatten().copied().collect());
     let failures = count - scores.len();
     if failures > 1 {
         let evidence = format!("{failures} of {count} evaluations failed");
@@ -71,7 +118,7 @@ pub(crate) fn judge(
     }
     if scores.iter().all(|score| *score == scores[0]) {
         // A failure, or another score before, is a sign of noise that a second look may find.
-        let is_exact = count > first || (failures == 0 && claimed == Some(scores[0]));
+        let is_exact = !look.is_first || (failures == 0 && claimed == Some(scores[0]));
         let verdict = if scores[0] >= bar { Verdict::Reaches } else { Verdict::FallsShort };
         let evidence = format!("{} evaluations gave the same score", scores.len());
         return is_exact.then_some(Judgement {
@@ -88,7 +135,7 @@ pub(crate) fn judge(
     let error = (squares / (size * (size - 1.0))).sqrt();
     let above = student_tail((mean - bar / unit) / error, scores.len() - 1);
     Some(Judgement {
-        verdict: decide(above, 1.0 - above, false)?,
+        verdict: look.decide(above, 1.0 - above)?,
         mean: Some(mean * unit),
         standard_error: error * unit,
         evidence: format!(
@@ -135,7 +182,7 @@ mod tests {
         let mut scores = Vec::new();
         loop {
             scores.push(draw(scores.len() as u64));
-            if let Some(judgement) = judge(&scores, Some(claimed), bar, &Rules::default()) {
+            if let Some(judgement) = judge(&scores, Some(claimed), bar, Some(0.0), &Rules::default()) {
                 return (judgement.verdict, scores.len());
             }
         }
@@ -158,7 +205,10 @@ mod tests {
         assert_eq!(trial(2.5, 2.5, |at| (at > 0).then_some(2.5)), (Verdict::Reaches, 6));
         assert_eq!(trial(1.0, 1.0, |_| Some(1.0)), (Verdict::Reaches, 24));
         assert_eq!(trial(1.0, 1.0, |_| Some(0.0)), (Verdict::FallsShort, 3));
-        assert_eq!(trial(1.0, 0.99, |_| Some(1.0)), (Verdict::Reaches, 768));
+        assert_eq!(trial(1.0, 0.99, |_| Some(1.0)), (Verdict::Reaches, 48));
+        assert_eq!(trial(0.0, -1e-6, |_| Some(0.0)), (Verdict::Reaches, 48));
+        let perfect = judge(&[Some(0.0); 3], Some(0.0), -1e-6, Some(-0.3), &Rules::default());
+        assert_eq!(perfect.map(|judgement| judgement.verdict), Some(Verdict::Reaches));
         assert_eq!(trial(0.0, -0.5, |_| Some(0.0)), (Verdict::Reaches, 12));
         assert_eq!(trial(0.0, -0.5, |_| Some(-1.0)), (Verdict::FallsShort, 12));
     }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use dreamlog_schemas::event::{Access, Charter, Finding, Merit, Opening, Origin, Rules};
 use dreamlog_schemas::{Error, Result};
 
+use crate::validating::EDITED;
 use crate::{Fact, Lab, Lap, Order, Portfolio, Stop, requirements};
 
 /// So many scheduled checks follow a lap, so that a large repertoire leaves time for laps.
@@ -58,19 +59,17 @@ impl Explorer {
         }
         let homes: HashSet<_> = declared.iter().map(|(name, _)| name.clone()).collect();
         for (name, charter) in declared {
-            let task = Opening { home: name.clone(), subject: name, origin: Origin::Declared, charter };
-            let (old, new) = (self.portfolio.entry(&task.subject), &task.charter);
-            if old.is_some_and(|old| old.task == task) {
-                continue;
-            }
-            let asks_the_same = |old: &Charter| {
-                (old.goal, old.minimize, &old.data, &old.requires)
-                    == (new.goal, new.minimize, &new.data, &new.requires)
-            };
-            let outdated = old.filter(|old| !asks_the_same(&old.task.charter)).and_then(|old| old.held);
-            self.emit(Fact::Opening(task));
-            if let Some(result) = outdated {
-                self.hasten(result, "its task was edited");
+            self.declare(Opening { home: name.clone(), subject: name, origin: Origin::Declared, charter });
+        }
+        // An added task's laps go in the direction of its home's.
+        for place in 0..self.portfolio.entries.len() {
+            let task = &self.portfolio.entries[place].task;
+            let minimize = self.portfolio.entry(&task.home).map(|home| home.task.charter.minimize);
+            if let Some(minimize) = minimize.filter(|minimize| *minimize != task.charter.minimize) {
+                self.declare(Opening {
+                    charter: Charter { minimize, ..task.charter.clone() },
+                    ..task.clone()
+                });
             }
         }
         for place in 0..self.portfolio.entries.len() {
@@ -80,6 +79,23 @@ impl Explorer {
             }
         }
         Ok(())
+    }
+
+    /// Takes in `task`, unless it is as it was.
+    fn declare(&mut self, task: Opening) {
+        let (old, new) = (self.portfolio.entry(&task.subject), &task.charter);
+        if old.is_some_and(|old| old.task == task) {
+            return;
+        }
+        let asks_the_same = |old: &Charter| {
+            (old.goal, old.minimize, &old.data, &old.requires)
+                == (new.goal, new.minimize, &new.data, &new.requires)
+        };
+        let outdated = old.filter(|old| !asks_the_same(&old.task.charter)).and_then(|old| old.held);
+        self.emit(Fact::Opening(task));
+        if let Some(result) = outdated {
+            self.hasten(result, EDITED);
+        }
     }
 
     /// Leaves `task` alone for the rest of this run.
@@ -169,6 +185,7 @@ impl Explorer {
     /// Has `result` tried again at the next chance.
     pub(crate) fn hasten(&mut self, result: u32, reason: &str) {
         let old = self.portfolio.case(result).finding.clone();
+        let reason = if old.reason == EDITED { EDITED } else { reason };
         self.emit(Fact::Finding(Finding { due: Some(old.since), reason: reason.into(), ..old }));
     }
 

@@ -2,6 +2,7 @@
 
 use dreamlog_schemas::event::{Finding, Harvest, Merit, Ripeness, Validity};
 
+use crate::validating::EDITED;
 use crate::{Attempt, Entry, Explorer, Fact, Lap, Reading, Stop};
 
 /// The credit for a gain of 1. A validated result earns 1.
@@ -56,7 +57,7 @@ impl Explorer {
             self.credit(step, Merit::Lap, None, GAIN_CREDIT * gain * worth);
         }
         if let Some(result) = outdated {
-            self.hasten(result, "its task was edited");
+            self.hasten(result, EDITED);
         }
         if let Some((_, attempt)) = best.filter(|(score, _)| self.is_promising(place, *score, !is_same)) {
             self.enter(place, step, attempt, now);

@@ -25,6 +25,11 @@ pub trait Lab {
     /// Evaluates a result once more.
     async fn check(&mut self, order: Order<'_>, result: &Finding) -> Result<Reading, Stop>;
 
+    /// Evaluates the seed once more, for a task whose results have to beat it. With None, its first score counts as exact.
+    async fn control(&mut self, _order: Order<'_>) -> Result<Option<f64>, Stop> {
+        Ok(None)
+    }
+
     /// Thinks of about `count` variants of a task whose `result` is validated. It is asked once for each task, or
     /// once a run while it answers None. A variant is dropped if a task of the same home has the same data.
     async fn propose(

@@ -69,6 +69,10 @@ impl Entry {
 pub(crate) struct Case {
     pub finding: Finding,
     pub trial: Vec<Option<f64>>,
+    /// The seed's scores beside those.
+    pub controls: Vec<f64>,
+    /// Whether the latest try to get its late outcome failed.
+    pub poll_failed: bool,
     /// Whether its evaluator's last word was to ask again.
     pub waits: bool,
     pub opens: Option<Value>,
@@ -198,12 +202,20 @@ impl Portfolio {
         let (result, place) = (finding.result, self.place(&finding.subject)?);
         self.steps.get(finding.step.checked_sub(1)? as usize)?;
         if result as usize == self.cases.len() + 1 {
-            let (finding, trial) = (finding.clone(), Vec::new());
-            self.cases.push(Case { finding, trial, waits: false, opens: None, worth: None, credit: 0.0 });
+            self.cases.push(Case {
+                finding: finding.clone(),
+                trial: Vec::new(),
+                controls: Vec::new(),
+                poll_failed: false,
+                waits: false,
+                opens: None,
+                worth: None,
+                credit: 0.0,
+            });
             self.entries[place].results.push(result);
         }
         let case = self.case_mut(result)?;
-        (case.finding, case.trial) = (finding.clone(), Vec::new());
+        (case.finding, case.trial, case.controls) = (finding.clone(), Vec::new(), Vec::new());
         case.waits = finding.status == Validity::Tentative && finding.score.is_none();
         let entry = &mut self.entries[place];
         self.covered[entry.family] -= u32::from(entry.held.is_some());
@@ -222,6 +234,8 @@ impl Portfolio {
             Some(due) => case.finding.due = Some(due),
             None => case.trial.push(check.score),
         }
+        case.controls.extend(check.control);
+        case.poll_failed = check.due.is_some() && check.error.is_some();
         (case.waits, case.worth) = (check.due.is_some(), check.worth.or(case.worth));
         case.opens = check.opens.clone().or(case.opens.take());
         Some(())
@@ -275,7 +289,8 @@ impl Portfolio {
 
     /// The tasks that have a validated result, each with it.
     pub fn repertoire(&self) -> impl Iterator<Item = (&Entry, &Finding)> {
-        self.entries.iter().filter_map(|entry| Some((entry, &self.case(entry.held?).finding)))
+        let present = self.entries.iter().filter(|entry| entry.access != Access::Withdrawn);
+        present.filter_map(|entry| Some((entry, &self.case(entry.held?).finding)))
     }
 
     /// The families of the repertoire.

@@ -48,7 +48,8 @@ impl Portfolio {
         let requires = &entry.task.charter.requires;
         let missing: Vec<_> =
             requires.iter().filter(|name| self.held(name).is_none()).map(String::as_str).collect();
-        if !requires.is_empty() && !(self.rules.reuse && self.rules.environmental) {
+        let can_be_met = requires.is_empty() || (self.rules.reuse && self.rules.environmental);
+        if !can_be_met {
             Some("it requires results, and explore.reuse or explore.environmental is off".into())
         } else if !missing.is_empty() {
             Some(format!("it requires a validated result of {}", missing.join(", ")))

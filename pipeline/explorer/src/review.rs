@@ -2,7 +2,7 @@
 
 use dreamlog_schemas::event::{Finding, Priority, Rules};
 
-use crate::confidence::{Verdict, judge};
+use crate::confidence::Verdict;
 use crate::{Fact, Portfolio};
 
 impl Portfolio {
@@ -28,8 +28,7 @@ impl Portfolio {
             }
             Fact::Finding(Finding { held: true, result, subject, .. }) => {
                 let (entry, case) = (self.entry(subject)?, self.cases.get(result.checked_sub(1)? as usize));
-                let passed =
-                    case.and_then(|case| judge(&case.trial, case.finding.score, entry.bar(), &self.rules));
+                let passed = case.and_then(|case| self.judge(case, entry));
                 (entry.held != Some(*result)
                     && passed.is_none_or(|passed| passed.verdict != Verdict::Reaches))
                 .then(|| {

@@ -210,3 +210,21 @@ fn a_review_accepts_the_facts_and_finds_a_choice_or_a_check_that_was_changed() {
     };
     assert!(disputes(fail).contains("result 1 is validated, but"));
 }
+
+#[test]
+fn a_late_outcome_survives_one_failure_and_an_added_task_follows_its_homes_direction() {
+    let mut lab = script(|_, _, now| match now as u32 {
+        0 => Reading::pending(1.0),
+        1 => Reading::default(),
+        _ => Reading { opens: Some(json!([{"name": "b"}])), ..Reading::scored(3.0) },
+    });
+    let mut explorer = begun(thrifty(), vec![task("a", &[])]);
+    steps(&mut explorer, &mut lab, 1);
+    for (now, status) in [(1.0, Validity::Tentative), (2.0, Validity::Validated)] {
+        lab.now = now;
+        at_once(explorer.tend(&mut lab)).unwrap();
+        assert_eq!(statuses(&explorer), [status]);
+    }
+    explorer.begin(thrifty(), vec![("a".into(), Charter { minimize: true, ..task("a", &[]).1 })]).unwrap();
+    assert!(explorer.portfolio().entry("b").unwrap().task.charter.minimize);
+}

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use dreamlog_schemas::event::{Access, Check, Finding, Merit, Validity};
 
-use crate::confidence::{Judgement, Verdict, judge};
+use crate::confidence::{Judgement, Verdict};
 use crate::{Explorer, Fact, Lab, Portfolio, Stop};
 
 /// What a task's entry in the repertoire earns, and what it earns more as the first of its family.
@@ -15,6 +15,12 @@ const MOVED: f64 = 4.0;
 
 /// A crash loses no more of a trial than this many seconds, and the evaluation in progress.
 const UNRECORDED_SECONDS: f64 = 2.0;
+
+/// After a failure, a late outcome is asked for again in as long as it has been awaited, up to this.
+const RETRY_SECONDS: f64 = 3_600.0;
+
+/// Why a result is tried again whose old trial says nothing of the task as it is.
+pub(crate) const EDITED: &str = "its task was edited";
 
 impl Portfolio {
     /// The results of reachable tasks that have a time for their next check, each with it.
@@ -67,28 +73,43 @@ impl Explorer {
         while self.portfolio.case(result).finding.due.is_some() {
             let case = self.portfolio.case(result);
             let reading = lab.check(self.order(place), &case.finding).await?;
+            let is_measured = reading.pending.is_none() && case.finding.score.is_some();
+            let control = match is_measured && self.portfolio.entries[place].task.charter.goal.is_none() {
+                true => lab.control(self.order(place)).await?,
+                false => None,
+            };
             let (now, rules, finding) = (lab.now(), &self.portfolio.rules, case.finding.clone());
             let is_overdue = !rules.temporal || (!finding.held && now - finding.since >= rules.patience);
+            let has_failed = reading.pending.is_none() && reading.outcome().is_none();
+            let error = has_failed.then(|| reading.error.clone().unwrap_or("it gave no score".into()));
+            let retries = has_failed && finding.score.is_none() && !case.poll_failed;
+            let wait = reading.pending.or(retries.then(|| (now - finding.since).min(RETRY_SECONDS)));
             self.emit(Fact::Check(Check {
                 result,
                 subject: finding.subject.clone(),
                 score: reading.outcome(),
-                error: reading.error.clone().filter(|_| reading.pending.is_none()),
-                due: reading.pending.map(|wait| self.after(now, wait)),
+                control,
+                error,
+                due: wait.map(|wait| self.after(now, wait)),
                 worth: reading.bounded_worth(),
                 opens: reading.opens.clone().filter(|opens| Some(opens) != case.opens.as_ref()),
             }));
-            match reading.pending {
+            match wait {
                 Some(_) if is_overdue && !finding.held => {
                     self.reject(finding, "its outcome never arrived".into(), now);
                     break;
                 }
                 Some(_) => break,
+                None if finding.score.is_none() && has_failed => {
+                    let error = reading.error.unwrap_or_default();
+                    self.reject(finding, format!("asking for its outcome failed twice: {error}"), now);
+                    break;
+                }
                 None if finding.score.is_none() => self.harvest_late(result, &reading, now),
                 None => {}
             }
-            let (case, bar) = (self.portfolio.case(result), self.portfolio.entries[place].bar());
-            if let Some(judgement) = judge(&case.trial, case.finding.score, bar, &self.portfolio.rules) {
+            let (case, entry) = (self.portfolio.case(result), &self.portfolio.entries[place]);
+            if let Some(judgement) = self.portfolio.judge(case, entry) {
                 self.conclude(lab, result, judgement, now);
                 break;
             }
@@ -118,6 +139,12 @@ impl Explorer {
         let rival = entry.held.map(|held| self.portfolio.case(held).finding.clone());
         match (verdict, rival) {
             (Verdict::FallsShort, _) => self.reject(new, format!("it falls short: {evidence}"), now),
+            (Verdict::TooClose, _) if old.held && old.reason == EDITED => {
+                let (status, reason) =
+                    (Validity::Tentative, format!("too close to call since the edit: {evidence}"));
+                self.emit(Fact::Finding(Finding { status, held: false, reason, ..new }));
+                self.withdraw_support(place, now);
+            }
             (Verdict::TooClose, _) => {
                 self.emit(Fact::Finding(Finding { reason: format!("too close to call: {evidence}"), ..new }));
             }

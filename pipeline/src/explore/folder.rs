@@ -1,7 +1,7 @@
 //! A folder whose subfolders are tasks.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use dreamlog_explorer::{Explorer, Portfolio};
 use dreamlog_runner::Secrets;
@@ -9,13 +9,14 @@ use dreamlog_schemas::event::{Charter, Rules};
 use dreamlog_schemas::{Error, Result};
 
 use super::{Host, no_limit};
-use crate::settings::{ExploreSettings, Given, Operators};
+use crate::settings::{AgentKind, ExploreSettings, Given, Operators};
 use crate::{SETTINGS_FILE, Start, Task};
 
 /// A portfolio, as its folder declares it.
 pub struct PortfolioFolder {
     /// The folder's name.
     pub name: String,
+    pub(super) path: PathBuf,
     pub(super) settings: ExploreSettings,
     /// By the names of their folders. One that cannot be read does not stop the others.
     tasks: BTreeMap<String, Result<Task>>,
@@ -52,9 +53,9 @@ impl PortfolioFolder {
             let none = Error::usage(format!("no subfolder of {} is a task", folder.display())).hint(hint);
             return Err(tasks.into_values().find_map(Result::err).unwrap_or(none));
         }
-        let name = folder.canonicalize().map_err(unreadable)?;
-        let name = name.file_name().unwrap_or_default().to_string_lossy().into();
-        let portfolio = Self { name, settings, tasks };
+        let path = folder.canonicalize().map_err(unreadable)?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into();
+        let portfolio = Self { name, path, settings, tasks };
         // Before there is a store, so that a wrong command leaves none behind.
         Explorer::default().begin(Rules::default(), portfolio.charters(&Portfolio::default()))?;
         let ExploreSettings { caps, laps, seconds, .. } = &portfolio.settings;
@@ -62,11 +63,6 @@ impl PortfolioFolder {
             true => Ok(portfolio),
             false => Err(no_limit()),
         }
-    }
-
-    /// What its events have for their `task`.
-    pub(super) fn log_name(&self) -> String {
-        format!("{}/", self.name)
     }
 
     /// A task that cannot be read keeps the charter that is `logged`.
@@ -88,6 +84,17 @@ impl PortfolioFolder {
 
     pub(super) fn unreadable(&self) -> impl Iterator<Item = (&String, &Error)> {
         self.tasks.iter().filter_map(|(name, task)| Some((name, task.as_ref().err()?)))
+    }
+
+    /// About what a call of the task in the folder `name` may cost, its prompt aside.
+    pub(super) fn dearness(&self, name: &str) -> f64 {
+        let Some(Ok(task)) = self.tasks.get(name) else { return f64::INFINITY };
+        let agent = &task.settings.agent;
+        match (agent.kind(), agent.price) {
+            (AgentKind::Builtin, _) => 0.0,
+            (AgentKind::Llm, Some(price)) => price.output * f64::from(agent.max_tokens) / 1e6,
+            _ => agent.max_usd.unwrap_or(f64::MAX),
+        }
     }
 
     pub(super) fn task(&self, name: &str) -> Result<Task> {

@@ -1,12 +1,14 @@
 //! A portfolio's events in the log.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use dreamlog_explorer::Fact;
-use dreamlog_schemas::event::{Budget, Claim};
-use dreamlog_schemas::{Body, Event, Result};
+use dreamlog_schemas::event::{Budget, Claim, Folder};
+use dreamlog_schemas::{Body, Error, Event, Result};
 use serde::Deserialize;
 
+use super::PortfolioFolder;
 use crate::Log;
 use crate::log::Right;
 
@@ -45,9 +47,23 @@ fn event(name: &str, body: Body) -> Event {
 
 impl Journal {
     /// Takes the portfolio from any other run, and opens the budget of `key` unless it is open.
-    pub async fn claim(log: Arc<Log>, name: String, key: Option<String>) -> Result<Self> {
-        let claim = event(&name, Body::Claim(Claim {}));
-        log.append_drafted(&name, Right::Anyone, move |_| vec![claim.clone()]).await?;
+    pub async fn claim(log: Arc<Log>, folder: &PortfolioFolder, key: Option<String>) -> Result<Self> {
+        let (name, here) = (format!("{}/", folder.name), Folder { path: folder.path.display().to_string() });
+        let logged = log.catalog().events("task = $1 AND kind = 'folder'", &[&name]).await?.pop();
+        let moved = match logged.map(|event| event.body) {
+            Some(Body::Folder(logged)) if logged == here => None,
+            Some(Body::Folder(Folder { path })) if Path::new(&path).is_dir() => {
+                return Err(Error::usage(format!(
+                    "the store's portfolio `{}` is a different one, in {path}",
+                    folder.name
+                ))
+                .hint("give this one another --store"));
+            }
+            _ => Some(Body::Folder(here)),
+        };
+        let claim: Vec<_> =
+            [Body::Claim(Claim {})].into_iter().chain(moved).map(|body| event(&name, body)).collect();
+        log.append_drafted(&name, Right::Anyone, move |_| claim.clone()).await?;
         let mut journal = Self { log, name, start: 0 };
         let Some(key) = key else {
             journal.start = journal.commit("min", "kind = 'claim'", &[]).await?.unwrap_or(0);

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use dreamlog_explorer::{Fact, Lab, Lap, Order, Portfolio, Reading, Stop, Variant};
+use dreamlog_explorer::{Entry, Fact, Lab, Lap, Order, Portfolio, Reading, Stop, Variant};
 use dreamlog_schemas::event::{Finding, Node, Ripeness};
 use dreamlog_schemas::{Body, Error, Result, Seed};
 
@@ -12,7 +12,7 @@ use super::reading::{attempts, reading};
 use super::spending::Spending;
 use super::{Exploration, Host, variants};
 use crate::settings::Caps;
-use crate::stages::{Bench, Halt};
+use crate::stages::{Bench, Halt, expect_a_score};
 use crate::{Driver, Ending, Interrupt, Setup, Task, Until};
 
 /// If this many tasks in a row fail with their calls unanswered, the fault is not theirs.
@@ -41,6 +41,8 @@ pub(super) struct Workroom<'a, H> {
     minimizing: HashSet<String>,
     station: Option<Station>,
     unanswered: u32,
+    /// The least `dearness` that the dollars have proved too few for, and that in words.
+    too_dear: Option<(f64, String)>,
     pub has_worked: bool,
     pub has_failed: bool,
 }
@@ -72,6 +74,7 @@ impl<'a, H: Host> Workroom<'a, H> {
             spending,
             station: None,
             unanswered: 0,
+            too_dear: None,
             has_worked: false,
             has_failed: false,
         })
@@ -114,13 +117,36 @@ impl<'a, H: Host> Workroom<'a, H> {
         Stop::Aside(explained(&error))
     }
 
-    /// What a cap stops, which the ledger of `task` gave this `reason` for.
-    fn capped(&self, task: &str, reason: String, own: Caps) -> Stop {
-        let limit = self.spending.limit_behind(task, own).filter(|_| !reason.contains("limits.target"));
-        limit.map_or(Stop::Aside(reason), Stop::Limit)
+    /// What a cap stops, which the ledger of the task gave this `reason` for. What is too little for one task's
+    /// call may pay for another's.
+    fn capped(&mut self, order: &Order, reason: String, own: Caps) -> Stop {
+        if reason.contains("limits.target") {
+            return Stop::Aside(reason);
+        } else if let Some(limit) = self.spending.out_of_calls() {
+            return Stop::Limit(limit);
+        }
+        let Some(limit) = self.spending.money_behind(&order.task.subject, own) else {
+            return Stop::Aside(reason);
+        };
+        let (folder, cost) = (self.run.folder, reason.split(", ").find(|part| part.contains("may cost")));
+        let (dearness, (.., spent)) = (folder.dearness(&order.task.home), self.spending.counted());
+        let is_cheaper = |entry: &Entry| {
+            order.portfolio.is_available(entry) && folder.dearness(&entry.task.home) < dearness
+        };
+        let refusal = cost.map_or(limit.clone(), |cost| format!("{limit}: {cost}"));
+        if order.portfolio.entries().iter().any(is_cheaper) {
+            self.too_dear = Some((dearness, limit));
+        } else if spent > 0.0 {
+            return Stop::Limit(refusal);
+        }
+        Stop::Aside(refusal)
     }
 
     async fn run_lap(&mut self, order: &Order<'_>, step: u32) -> Result<Lap, Stop> {
+        let dearness = self.run.folder.dearness(&order.task.home);
+        if let Some((_, limit)) = self.too_dear.as_ref().filter(|(least, _)| dearness >= *least) {
+            return Err(Stop::Aside(limit.clone()));
+        }
         // What the limits leave it has changed.
         self.close().await;
         let (log, task, key) =
@@ -144,7 +170,7 @@ impl<'a, H: Host> Workroom<'a, H> {
             if made > 0 { 0 } else { self.unanswered + u32::from(calls > 0 && ending.is_err()) };
         let cut = match ending {
             Ok(Ending::Done | Ending::NothingToDo) => None,
-            Ok(Ending::Capped(reason)) => Some(self.capped(task, reason, own_caps)),
+            Ok(Ending::Capped(reason)) => Some(self.capped(order, reason, own_caps)),
             Err(error) if self.run.interrupt.is_triggered() => return Err(error.into()),
             Err(error) if self.unanswered >= UNANSWERED_TASKS => {
                 return Ok(Lap {
@@ -168,8 +194,7 @@ impl<'a, H: Host> Workroom<'a, H> {
         if let Some(root) = nodes.iter().find(|node| node.node == 0 && node.origin.is_none()) {
             return Ok(root.outcome.score().or((!order.task.charter.minimize).then_some(0.0)));
         }
-        let bench = self.bench(order).await?;
-        Ok(bench.once(&bench.problem.seed).await?.outcome.score())
+        self.score_of_the_seed(order).await
     }
 
     async fn bench(&mut self, order: &Order<'_>) -> Result<Bench> {
@@ -184,8 +209,23 @@ impl<'a, H: Host> Workroom<'a, H> {
     async fn evaluate(&mut self, order: &Order<'_>, result: &Finding) -> Result<Reading> {
         let program = self.run.log.program(&digest(result)?).await?;
         let evaluation = self.bench(order).await?.once(&program).await?;
+        let reading = reading(&evaluation.outcome, &evaluation.details);
+        // An evaluator that is broken is no evidence against a result.
+        if reading.score.or(reading.pending).is_none() {
+            self.score_of_the_seed(order).await?;
+        }
         self.has_worked = true;
-        Ok(reading(&evaluation.outcome, &evaluation.details))
+        Ok(reading)
+    }
+
+    /// Fails if the seed does. That of rollouts is a placeholder, and has none.
+    async fn score_of_the_seed(&mut self, order: &Order<'_>) -> Result<Option<f64>> {
+        if self.station(order).await?.driver.task.settings.task.rollouts {
+            return Ok(None);
+        }
+        let bench = self.bench(order).await?;
+        let outcome = bench.once(&bench.problem.seed).await?.outcome;
+        expect_a_score(&outcome, "the seed").map(|()| outcome.score())
     }
 }
 
@@ -203,6 +243,10 @@ impl<H: Host> Lab for Workroom<'_, H> {
 
     async fn check(&mut self, order: Order<'_>, result: &Finding) -> Result<Reading, Stop> {
         self.evaluate(&order, result).await.map_err(|error| self.stop(error))
+    }
+
+    async fn control(&mut self, order: Order<'_>) -> Result<Option<f64>, Stop> {
+        self.score_of_the_seed(&order).await.map_err(|error| self.stop(error))
     }
 
     async fn propose(
@@ -229,7 +273,7 @@ impl<H: Host> Lab for Workroom<'_, H> {
         self.spending.update(&self.run.log, &order.task.subject).await?;
         match answer {
             Ok(answer) => Ok(Some(variants::read(answer, order.task, count))),
-            Err(Halt::Capped(reason)) => Err(self.capped(&order.task.subject, reason, own_caps)),
+            Err(Halt::Capped(reason)) => Err(self.capped(&order, reason, own_caps)),
             Err(Halt::Failed(error)) => Err(self.stop(error)),
         }
     }
@@ -249,6 +293,7 @@ impl<H: Host> Lab for Workroom<'_, H> {
                 Fact::Opening(task) if task.charter.minimize => {
                     self.minimizing.extend([task.subject.clone()])
                 }
+                Fact::Opening(task) => _ = self.minimizing.remove(&task.subject),
                 _ => {}
             }
             let minimize = matches!(fact, Fact::Finding(result) if self.minimizing.contains(&result.subject));

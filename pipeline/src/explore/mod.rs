@@ -85,7 +85,7 @@ impl<H: Host> Exploration<'_, H> {
     pub async fn run(self) -> Result<Explored> {
         let seconds = self.folder.settings.seconds;
         let deadline = seconds.map(|seconds| self.log.clock().now().as_secs_f64() + seconds);
-        let journal = Journal::claim(self.log.clone(), self.folder.log_name(), self.key.clone()).await?;
+        let journal = Journal::claim(self.log.clone(), self.folder, self.key.clone()).await?;
         let mut explorer = Explorer::resume(journal.facts().await?)?;
         let seed = self.seed.unwrap_or(explorer.portfolio().rules().seed);
         let rules = Rules { seed, ..self.folder.settings.rules.clone() };

@@ -96,15 +96,15 @@ impl Spending {
         laps.or_else(|| self.out_of_calls()).or_else(|| self.out_of_money().filter(|_| is_broke))
     }
 
-    /// The portfolio's limit that has stopped `task`, unless it was one of its `own` caps on calls and dollars.
-    pub fn limit_behind(&self, task: &str, own: Caps) -> Option<String> {
+    /// The portfolio's limit on dollars, if that and none of its `own` caps is what has stopped `task`.
+    pub fn money_behind(&self, task: &str, own: Caps) -> Option<String> {
         let calls = self.totals.get(task).map_or(0, |spent| spent.calls);
         let is_own =
             own.calls.is_some_and(|cap| calls >= cap.into()) || own.usd == self.caps_of(task, own).usd;
-        self.out_of_calls().or_else(|| self.out_of_money().filter(|_| !is_own))
+        self.out_of_money().filter(|_| !is_own)
     }
 
-    fn out_of_calls(&self) -> Option<String> {
+    pub fn out_of_calls(&self) -> Option<String> {
         let cap = self.caps.calls.filter(|cap| self.counted.calls >= u64::from(*cap))?;
         Some(format!("the portfolio has made {} calls, and limits.calls is {cap}", self.counted.calls))
     }

@@ -11,7 +11,7 @@ use super::{Driver, Progress, Recorder, Rounds, TaskState, standing};
 use crate::{Best, Start};
 
 /// Fails unless the program that a lap starts from has a score.
-pub(super) fn expect_a_score(outcome: &Outcome, program: &str) -> Result<()> {
+pub(crate) fn expect_a_score(outcome: &Outcome, program: &str) -> Result<()> {
     let Outcome::Failed { fail_class, error } = outcome else { return Ok(()) };
     let problem =
         format!("{program} fails its evaluation ({fail_class}): {}", error.as_deref().unwrap_or_default());

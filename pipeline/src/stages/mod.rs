@@ -32,6 +32,7 @@ use dreamlog_schemas::event::Claim;
 use dreamlog_schemas::{Body, Error, Event, Result, Seed};
 use serde::Serialize;
 
+pub(crate) use self::begin::expect_a_score;
 pub use self::dream::dream_again;
 pub(crate) use self::halt::Halt;
 pub use self::halt::Interrupt;

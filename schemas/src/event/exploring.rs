@@ -74,6 +74,13 @@ impl Default for Rules {
     }
 }
 
+/// Where the portfolio is, since another folder may have the same name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Folder {
+    /// Its whole path.
+    pub path: String,
+}
+
 /// The portfolio's limits count from here, for the runs that are given this key.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Budget {
@@ -352,6 +359,8 @@ pub struct Check {
     pub subject: String,
     /// None if it failed, or has no outcome yet.
     pub score: Option<f64>,
+    /// For a task with no goal, what the seed scored beside it.
+    pub control: Option<f64>,
     /// Why it failed.
     pub error: Option<String>,
     /// If it has no outcome yet, when to ask again.
