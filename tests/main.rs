@@ -17,6 +17,7 @@ mod laps;
 mod learning;
 mod log;
 mod operators;
+mod portfolio;
 mod replay;
 mod report;
 mod simulators;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use dreamlog_autocorrelation as autocorrelation;
-use dreamlog_circle_packing as circle_packing;
+use dreamlog_circle_packing::{self as circle_packing, Circles};
 use dreamlog_cup_pushing as cup_pushing;
 use dreamlog_kernels::{KernelHarness, KernelTask};
 use dreamlog_lasso as lasso;
@@ -12,6 +12,9 @@ use dreamlog_runner::evaluators::Harness;
 use dreamlog_schemas::{Error, Result, suggest};
 use dreamlog_sum_difference as sum_difference;
 use dreamlog_tuner::Tuner;
+
+/// The task whose data says how many circles it has.
+const CIRCLE_PACKING: &str = "circle-packing";
 
 /// The task that is made from a file of runs.
 const RECORDED: &str = "recorded";
@@ -24,18 +27,7 @@ const CUP_PUSHING: &str = "cup-pushing";
 
 type Make = fn() -> Shipped;
 
-const TASKS: [(&str, Make); 4] = [
-    ("circle-packing", || Shipped {
-        description: circle_packing::DESCRIPTION.into(),
-        file_name: "packing.json",
-        seed: circle_packing::seed(),
-        minimize: false,
-        agent: Arc::new(circle_packing::BasinHopper),
-        scoring: Scoring::Data {
-            checker: Arc::new(circle_packing::Checker),
-            python_seed: circle_packing::PYTHON_SEED,
-        },
-    }),
+const TASKS: [(&str, Make); 3] = [
     ("sum-difference", || Shipped {
         description: sum_difference::DESCRIPTION.into(),
         file_name: "set.json",
@@ -60,6 +52,20 @@ const TASKS: [(&str, Make); 4] = [
     }),
     ("lasso-path", || timed(lasso::DESCRIPTION.into(), "solver.cpp", lasso::SEED.into(), lasso::Stopwatch)),
 ];
+
+fn packing_of(circles: Circles) -> Shipped {
+    Shipped {
+        description: circles.description(),
+        file_name: "packing.json",
+        seed: circles.seed(),
+        minimize: false,
+        agent: Arc::new(circle_packing::BasinHopper(circles)),
+        scoring: Scoring::Data {
+            checker: Arc::new(circle_packing::Checker(circles)),
+            python_seed: circles.python_seed(),
+        },
+    }
+}
 
 /// A task that scores source code by its speed.
 fn timed(
@@ -90,7 +96,12 @@ fn kernel_file(task: &Task) -> Result<String> {
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    TASKS.iter().map(|(name, _)| *name).chain(KernelTask::names()).chain([KERNEL, CUP_PUSHING, RECORDED])
+    let plain = TASKS.iter().map(|(name, _)| *name);
+    [CIRCLE_PACKING].into_iter().chain(plain).chain(KernelTask::names()).chain([
+        KERNEL,
+        CUP_PUSHING,
+        RECORDED,
+    ])
 }
 
 /// The name of the shipped task that `task` is or builds on. A task with a folder of its own may have none.
@@ -113,6 +124,7 @@ pub fn behind(task: &Task) -> Result<Option<Shipped>> {
     };
     match TASKS.iter().find(|(known, _)| known == name) {
         Some((_, make)) => Ok(Some(make())),
+        None if name == CIRCLE_PACKING => Ok(Some(packing_of(Circles::of(&task.settings.data)?))),
         None if name == RECORDED => Shipped::recorded(task).map(Some),
         None if name == KERNEL => kernel(task, kernel_file(task)?).map(Some),
         None if KernelTask::names().any(|known| known == name) => kernel(task, name.clone()).map(Some),

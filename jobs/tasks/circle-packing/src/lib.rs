@@ -1,37 +1,31 @@
-//! The `circle-packing` task: 26 circles in the unit square, with the largest sum of radii.
+//! The `circle-packing` task: circles in the unit square, with the largest sum of radii.
 //!
 //! A program is the packing itself, as JSON. The agent is a numerical optimiser, not a language model.
 
+mod circles;
 mod packing;
+mod records;
 mod relax;
 mod search;
 
+use std::ops::RangeInclusive;
+
 use dreamlog_runner::agents::{Answer, Order, Reply, Request};
 use dreamlog_runner::{Agent, Evaluation, Evaluator, Program, async_trait};
+use dreamlog_schemas::event::Operator;
 use dreamlog_schemas::{Outcome, Result};
 
+use crate::circles::COUNTS;
+pub use crate::circles::Circles;
 use crate::packing::Packing;
 
-/// The task, for a model that writes a program.
-pub const DESCRIPTION: &str = "\
-Place 26 circles in the unit square so that the sum of their radii is as large as it can be. No two may \
-overlap and none may leave the square, to within 1e-12. The program is Python, and prints only the packing: \
-{\"circles\": [[x, y, radius], ...]}.";
-
-/// A Python program that prints the packing of [`seed`].
-pub const PYTHON_SEED: &str = include_str!("../seed_packing.py");
-
-/// A 5 × 5 grid with one small circle in a gap.
-pub fn seed() -> String {
-    Packing::grid().to_json()
+fn packing_of(program: &Program, counts: RangeInclusive<usize>) -> Result<Packing, String> {
+    Packing::from_json(program.sole().and_then(|file| file.text()).unwrap_or_default(), counts)
 }
 
-fn packing_of(program: &Program) -> Result<Packing, String> {
-    Packing::from_json(program.sole().and_then(|file| file.text()).unwrap_or_default())
-}
-
-/// The built-in agent. Each attempt is a short walk of basin hopping.
-pub struct BasinHopper;
+/// The built-in agent. Each attempt is a short walk of basin hopping, which in a `transfer` sets out from
+/// a packing that another task has validated.
+pub struct BasinHopper(pub Circles);
 
 #[async_trait]
 impl Agent for BasinHopper {
@@ -39,23 +33,40 @@ impl Agent for BasinHopper {
         true
     }
 
+    fn operators(&self) -> Vec<Operator> {
+        vec![Operator::Vary, Operator::Transfer]
+    }
+
     fn order(&self, _: &Request) -> Result<Order> {
         Ok(Order { model: "built-in".into(), ..Order::default() })
     }
 
     async fn call(&self, request: &Request, _: &Order) -> Reply {
-        let parent = packing_of(&request.parent).unwrap_or_else(|_| Packing::grid());
-        Answer::Program(Program::single(search::improve(&parent, &mut request.seed.rng()).to_json())).into()
+        let count = self.0.count();
+        let parent = packing_of(&request.parent, count..=count).unwrap_or_else(|_| Packing::grid(count));
+        let second = request.second.as_ref().and_then(|second| packing_of(second, COUNTS).ok());
+        let neighbour = second.filter(|second| second.0.len() != count);
+        let packing = search::improve(&parent, neighbour.as_ref(), &mut request.seed.rng());
+        Answer::Program(Program::single(packing.to_json())).into()
     }
 }
 
 /// Checks a packing, and scores it by the sum of its radii.
-pub struct Checker;
+pub struct Checker(pub Circles);
 
 #[async_trait]
 impl Evaluator for Checker {
     async fn evaluate(&self, program: &Program) -> Result<Evaluation> {
-        let scored = packing_of(program).map(|packing| Outcome::scored(packing.sum_of_radii()));
-        Ok(scored.unwrap_or_else(|fault| Outcome::failed("invalid", fault)).into())
+        let count = self.0.count();
+        let sum = match packing_of(program, count..=count) {
+            Ok(packing) => packing.sum_of_radii(),
+            Err(fault) => return Ok(Outcome::failed("invalid", fault).into()),
+        };
+        let mut evaluation = Evaluation::from(Outcome::scored(sum));
+        let opened = self.0.opened_by(sum);
+        if !opened.is_empty() {
+            evaluation.details.metrics.insert("opens".into(), opened.into());
+        }
+        Ok(evaluation)
     }
 }

@@ -3,10 +3,7 @@
 
 use dreamlog_descent::{Effort, minimize};
 
-use crate::packing::{CIRCLES, Circle, Packing, distance, room_to_sides};
-
-const VARIABLES: usize = 3 * CIRCLES;
-const CONTACTS: usize = CIRCLES * (CIRCLES - 1) / 2 + 4 * CIRCLES;
+use crate::packing::{Circle, Packing, distance, room_to_sides};
 
 /// The stages after the first: their stiffness, and how flat the energy must get.
 const SCHEDULE: [(f64, f64); 6] =
@@ -16,14 +13,15 @@ const STEPS: usize = 400;
 struct Springs {
     stiffness: f64,
     /// How far before touching each contact starts to push: its force over the stiffness.
-    margins: [f64; CONTACTS],
+    margins: Vec<f64>,
 }
 
 impl Springs {
-    /// Calls `press(contact, overlap)` for each contact that pushes, and returns the gradient of the energy.
-    fn visit(&self, point: &[f64], mut press: impl FnMut(usize, f64)) -> [f64; VARIABLES] {
+    /// Calls `press(contact, overlap)` for each contact that pushes, and writes the gradient of the energy.
+    fn visit(&self, point: &[f64], gradient: &mut [f64], mut press: impl FnMut(usize, f64)) {
         let (circles, _) = point.as_chunks::<3>();
-        let mut gradient = [[0.0, 0.0, -1.0]; CIRCLES];
+        let gradient = &mut gradient.as_chunks_mut::<3>().0[..circles.len()];
+        gradient.fill([0.0, 0.0, -1.0]);
         let mut contact = 0;
         for (index, &[x, y, radius]) in circles.iter().enumerate() {
             for (axis, sign, room) in [(0, -1.0, x), (0, 1.0, 1.0 - x), (1, -1.0, y), (1, 1.0, 1.0 - y)] {
@@ -35,9 +33,9 @@ impl Springs {
                 }
                 contact += 1;
             }
-            for (other, circle) in circles[..index].iter().enumerate() {
-                let (dx, dy, reach) =
-                    (x - circle[0], y - circle[1], radius + circle[2] + self.margins[contact]);
+            for (other, (circle, margin)) in circles[..index].iter().zip(&self.margins[contact..]).enumerate()
+            {
+                let (dx, dy, reach) = (x - circle[0], y - circle[1], radius + circle[2] + margin);
                 let squared = dx * dx + dy * dy;
                 if squared < reach * reach && reach > 0.0 {
                     let apart = squared.sqrt().max(1e-12);
@@ -52,12 +50,11 @@ impl Springs {
                 contact += 1;
             }
         }
-        flatten(&gradient)
     }
 
     fn energy(&self, point: &[f64], gradient: &mut [f64]) -> f64 {
         let mut squares = 0.0;
-        gradient.copy_from_slice(&self.visit(point, |_, overlap| squares += overlap * overlap));
+        self.visit(point, gradient, |_, overlap| squares += overlap * overlap);
         self.stiffness / 2.0 * squares - sum_of_radii(point)
     }
 
@@ -70,14 +67,18 @@ impl Springs {
     /// The sum of radii once the overlaps are gone, to first order: each costs its depth times its force.
     fn forecast(&self, point: &[f64]) -> f64 {
         let mut cost = 0.0;
-        self.visit(point, |contact, overlap| cost += overlap * (overlap - self.margins[contact]));
+        self.visit(point, &mut point.to_vec(), |contact, overlap| {
+            cost += overlap * (overlap - self.margins[contact])
+        });
         sum_of_radii(point) - self.stiffness * cost
     }
 
     /// Springs of another stiffness that already carry the forces at `point`.
     fn tightened(&self, point: &[f64], stiffness: f64) -> Self {
-        let mut margins = [0.0; CONTACTS];
-        self.visit(point, |contact, overlap| margins[contact] = overlap * self.stiffness / stiffness);
+        let mut margins = vec![0.0; self.margins.len()];
+        self.visit(point, &mut point.to_vec(), |contact, overlap| {
+            margins[contact] = overlap * self.stiffness / stiffness
+        });
         Self { stiffness, margins }
     }
 }
@@ -86,15 +87,11 @@ fn sum_of_radii(point: &[f64]) -> f64 {
     point.iter().skip(2).step_by(3).sum()
 }
 
-fn flatten(circles: &[Circle; CIRCLES]) -> [f64; VARIABLES] {
-    std::array::from_fn(|index| circles[index / 3][index % 3])
-}
-
 /// The packing that `start` settles into, unless it is clear early on that its sum will be below `bar`.
 /// The first springs have the given `stiffness`.
 pub fn relax(start: &Packing, stiffness: f64, bar: f64) -> Option<Packing> {
-    let mut point = flatten(&start.0);
-    let mut springs = Springs { stiffness, margins: [0.0; CONTACTS] };
+    let (mut point, count) = (start.0.concat(), start.0.len());
+    let mut springs = Springs { stiffness, margins: vec![0.0; count * (count - 1) / 2 + 4 * count] };
     springs.settle(&mut point, 4e-2);
     // How far the forecast may be off.
     let mut doubt = 2e-3;
@@ -106,12 +103,12 @@ pub fn relax(start: &Packing, stiffness: f64, bar: f64) -> Option<Packing> {
         springs.settle(&mut point, tolerance);
         doubt = 1e-4;
     }
-    Some(shrink_to_fit(std::array::from_fn(|index| point.as_chunks::<3>().0[index])))
+    Some(shrink_to_fit(point.as_chunks::<3>().0.to_vec()))
 }
 
 /// Removes what overlap is left.
-fn shrink_to_fit(mut circles: [Circle; CIRCLES]) -> Packing {
-    for index in 0..CIRCLES {
+fn shrink_to_fit(mut circles: Vec<Circle>) -> Packing {
+    for index in 0..circles.len() {
         let [x, y, radius] = circles[index];
         let mut circle = [x.clamp(0.0, 1.0), y.clamp(0.0, 1.0), 0.0];
         circle[2] = radius.clamp(0.0, room_to_sides(&circle));

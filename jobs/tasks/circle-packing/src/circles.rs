@@ -1,0 +1,88 @@
+//! Which task of the family this is, as `task.data` says.
+
+use std::ops::RangeInclusive;
+use std::sync::OnceLock;
+
+use dreamlog_schemas::{Error, Result};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::packing::Packing;
+use crate::records;
+
+/// How many circles a task may have.
+pub(crate) const COUNTS: RangeInclusive<usize> = 1..=100;
+const USUAL: usize = 26;
+
+/// The task of packing some number of circles.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Circles {
+    n: usize,
+    /// A packing that matches its record opens the tasks with up to so many circles more or fewer.
+    neighbours: u8,
+}
+
+impl Default for Circles {
+    fn default() -> Self {
+        Self { n: USUAL, neighbours: 0 }
+    }
+}
+
+impl Circles {
+    /// The task that `data` describes.
+    pub fn of(data: &Map<String, Value>) -> Result<Self> {
+        let refused = |cause: String| {
+            Error::usage(format!("task.data does not suit circle-packing: {cause}"))
+                .hint("give the number of circles, as in task.data = { n = 12 }")
+        };
+        let circles = Self::deserialize(data).map_err(|cause| refused(cause.to_string()))?;
+        if !COUNTS.contains(&circles.n) {
+            return Err(refused(format!(
+                "n is {}, not from {} to {}",
+                circles.n,
+                COUNTS.start(),
+                COUNTS.end()
+            )));
+        }
+        Ok(circles)
+    }
+
+    pub(crate) fn count(self) -> usize {
+        self.n
+    }
+
+    /// The task, for a model that writes a program.
+    pub fn description(self) -> String {
+        format!(
+            "Place {} circles in the unit square so that the sum of their radii is as large as it can be. No two \
+             may overlap and none may leave the square, to within 1e-12. The program is Python, and prints only \
+             the packing: {{\"circles\": [[x, y, radius], ...]}}.",
+            self.n
+        )
+    }
+
+    /// A square grid, with any circles that are left over in its gaps.
+    pub fn seed(self) -> String {
+        Packing::grid(self.n).to_json()
+    }
+
+    /// A Python program that prints a grid.
+    pub fn python_seed(self) -> &'static str {
+        static SEEDS: [OnceLock<String>; *COUNTS.end() + 1] = [const { OnceLock::new() }; _];
+        match self.n {
+            USUAL => include_str!("../seed_packing.py"),
+            n => SEEDS[n].get_or_init(|| {
+                include_str!("../seed_any.py").replace("COUNT = 26", &format!("COUNT = {n}"))
+            }),
+        }
+    }
+
+    /// The tasks that a packing with this `sum` of radii announces.
+    pub(crate) fn opened_by(self, sum: f64) -> Vec<Value> {
+        let matches = records::goal(self.n).is_some_and(|goal| sum >= goal);
+        let near = |n: &usize| matches && (1..=self.neighbours.into()).contains(&n.abs_diff(self.n));
+        let task = |n| json!({"name": format!("circles-{n:02}"), "goal": records::goal(n), "data": {"n": n, "neighbours": self.neighbours}});
+        records::COUNTS.filter(near).map(task).collect()
+    }
+}
