@@ -2,6 +2,7 @@
 
 mod facts;
 mod models;
+mod portfolios;
 mod stores;
 mod with_chromium;
 

@@ -4,8 +4,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
-use dreamlog_pipeline::report::{Options, Report};
-use dreamlog_schemas::{Error, Result};
+use dreamlog_pipeline::report::{Options, PortfolioReport, Report};
+use dreamlog_pipeline::{Log, Task};
+use dreamlog_schemas::{Error, Result, suggest};
 
 use super::reading::known_task;
 use crate::args::Common;
@@ -19,6 +20,9 @@ pub struct ReportArgs {
     /// The file to write, or a folder for it, or - for standard output
     #[arg(long, value_name = "PATH", default_value = FILE_NAME)]
     out: PathBuf,
+    /// Report on this portfolio [default: the store's only one, if no task is named]
+    #[arg(long, value_name = "NAME|FOLDER", conflicts_with_all = ["world", "run_best"])]
+    portfolio: Option<PathBuf>,
     /// Open the page on this world, and put its diffs and pictures in first
     #[arg(long, value_name = "NAME")]
     world: Option<String>,
@@ -38,6 +42,10 @@ pub struct ReportArgs {
 
 pub async fn report(common: &Common, args: ReportArgs) -> Result<()> {
     let log = common.log().await?;
+    if let Some(name) = portfolio_meant(common, &args, &log).await? {
+        let report = PortfolioReport::gather(&log, &name, args.diff_mb > 0).await?;
+        return write(&report.html()?, report.troubles(), &args.out);
+    }
     let task = known_task(common, &log).await?;
     // A task that is known only by its history builds on none.
     let shipped = shipped::behind(&task).ok().flatten();
@@ -50,21 +58,10 @@ pub async fn report(common: &Common, args: ReportArgs) -> Result<()> {
         run_best: args.run_best,
     };
     let report = Report::gather(&log, &task, options).await?;
-    report.troubles().iter().for_each(|trouble| warn(&Error::failed(trouble)));
-    let page = report.html()?;
+    write(&report.html()?, report.troubles(), &args.out)?;
     if args.out == Path::new("-") {
-        return std::io::stdout().write_all(page.as_bytes()).map_err(|cause| match cause.kind() {
-            std::io::ErrorKind::BrokenPipe => reader_left(),
-            _ => Error::failed(format!("cannot print the page: {cause}")),
-        });
+        return Ok(());
     }
-
-    let path = if args.out.is_dir() { args.out.join(FILE_NAME) } else { args.out };
-    std::fs::write(&path, &page).map_err(|cause| {
-        Error::failed(format!("cannot write {}: {cause}", path.display()))
-            .hint("give --out a file that you may write, in a folder that exists")
-    })?;
-    note(&format!("wrote {} ({:.1} MB); open it in a browser", path.display(), page.len() as f64 / 1e6));
     let (programs, held) = report.diff_counts();
     if held < programs && args.diff_mb > 0 {
         note(&format!(
@@ -76,5 +73,47 @@ pub async fn report(common: &Common, args: ReportArgs) -> Result<()> {
             "it has the pictures of {held} attempts, and no room for {left_out}; --world NAME --node N or --picture-mb brings in others"
         ));
     }
+    Ok(())
+}
+
+/// The portfolio that is named. If nothing is, that of this folder, or else the store's only one.
+async fn portfolio_meant(common: &Common, args: &ReportArgs, log: &Log) -> Result<Option<String>> {
+    match (&args.portfolio, common.task.is_some() || args.world.is_some() || args.run_best) {
+        (Some(_), true) => return Err(Error::usage("give --portfolio or --task, not both")),
+        (None, true) => return Ok(None),
+        _ => {}
+    }
+    let names = PortfolioReport::names(log).await?;
+    let given = args.portfolio.as_deref().unwrap_or(Path::new("."));
+    let folder = given.canonicalize().unwrap_or_else(|_| given.into());
+    let is_meant = |name: &&String| given == Path::new(name) || folder.ends_with(name);
+    match (names.iter().find(is_meant), &args.portfolio, &names[..]) {
+        (Some(name), ..) => Ok(Some(name.clone())),
+        (None, Some(_), _) => Err(Error::failed(format!("the store has no portfolio `{}`", given.display()))
+            .hint(match &names[..] {
+                [] => "`dreamlog explore FOLDER` starts one".into(),
+                _ => suggest(&given.to_string_lossy(), names.iter().map(String::as_str)),
+            })),
+        _ if names.is_empty() || Task::is_in(given) => Ok(None),
+        (_, _, [only]) => Ok(Some(only.clone())),
+        _ => Err(Error::usage("the store has several portfolios")
+            .hint(format!("give --task, or --portfolio with one of {}", names.join(", ")))),
+    }
+}
+
+fn write(page: &str, troubles: &[String], out: &Path) -> Result<()> {
+    troubles.iter().for_each(|trouble| warn(&Error::failed(trouble)));
+    if out == Path::new("-") {
+        return std::io::stdout().write_all(page.as_bytes()).map_err(|cause| match cause.kind() {
+            std::io::ErrorKind::BrokenPipe => reader_left(),
+            _ => Error::failed(format!("cannot print the page: {cause}")),
+        });
+    }
+    let path = if out.is_dir() { out.join(FILE_NAME) } else { out.into() };
+    std::fs::write(&path, page).map_err(|cause| {
+        Error::failed(format!("cannot write {}: {cause}", path.display()))
+            .hint("give --out a file that you may write, in a folder that exists")
+    })?;
+    note(&format!("wrote {} ({:.1} MB); open it in a browser", path.display(), page.len() as f64 / 1e6));
     Ok(())
 }

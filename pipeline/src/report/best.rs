@@ -15,7 +15,7 @@ const LONGEST_LISTING: usize = 200_000;
 /// The programs of the shipped tasks.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Construction {
+pub enum Construction {
     Circles(Vec<[f64; 3]>),
     Set(Vec<i32>),
     Heights(Vec<f64>),
@@ -23,7 +23,7 @@ enum Construction {
 
 impl Construction {
     /// Like the checkers, this passes over any other keys.
-    fn of(program: &Program) -> Option<Self> {
+    pub fn of(program: &Program) -> Option<Self> {
         let keys: serde_json::Map<_, _> = serde_json::from_slice(&program.sole()?.bytes).ok()?;
         keys.into_iter().find_map(|(key, value)| serde_json::from_value(serde_json::json!({key: value})).ok())
     }

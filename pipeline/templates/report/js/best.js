@@ -1,12 +1,6 @@
 // The best program, and the picture of a packing, a set or a step function.
 
 function drawPacking(holder, circles) {
-  const shape = (name, attributes, ...children) => {
-    const element = document.createElementNS("http://www.w3.org/2000/svg", name);
-    Object.entries(attributes).forEach(([key, value]) => element.setAttribute(key, value));
-    element.append(...children);
-    return element;
-  };
   const circle = ([x, y, r]) => shape("circle", { cx: x, cy: 1 - y, r }, shape("title", {}, `radius ${figure(r)}`));
   const frame = { class: "packing", viewBox: "-0.01 -0.01 1.02 1.02", role: "img", "aria-label": `${circles.length} circles in a square` };
   holder.append(shape("svg", frame, shape("rect", { width: 1, height: 1 }), ...circles.map(circle)));

@@ -31,4 +31,3 @@ const lapsByWorld = new Map(facts.laps.map((lap) => [lap.world, lap]));
 const shown = (score, version) => (score == null ? null : facts.minimize[version] ? -score : score);
 const direction = (version) => (facts.minimize[version] ? "lower is better" : "higher is better");
 const familyOf = (policy) => facts.policies[policy]?.family ?? policy.replace(/-[0-9a-f]+$/, "");
-const sum = (values) => values.reduce((total, value) => total + (value ?? 0), 0);

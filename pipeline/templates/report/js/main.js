@@ -1,13 +1,4 @@
-// Sets the theme, and lays out the page from the top down.
-
-const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-const themeButton = el("button", { onclick: () => setTheme(document.documentElement.dataset.theme !== "dark") });
-
-function setTheme(isDark) {
-  document.documentElement.dataset.theme = isDark ? "dark" : "light";
-  themeButton.textContent = isDark ? "Light" : "Dark";
-  redraws.forEach((redraw) => redraw());
-}
+// Lays out the page from the top down.
 
 function summary() {
   const runs = worlds.filter((world) => !world.lap).length;
@@ -34,14 +25,6 @@ function showHistory() {
   if (best) showBest(best, onpick);
 }
 
-function finish() {
-  startPlotly();
-  setTimeout(() => (document.body.dataset.ready = ""));
-}
-
-prefersDark.onchange = () => setTheme(prefersDark.matches);
-setTheme(prefersDark.matches);
-document.getElementById("summary").textContent = summary();
 const troubles = facts.troubles.length && (() => fill(section("troubles"), facts.troubles.map((trouble) => el("p", `Missing from this page: ${trouble}.`))));
 const ofModels = [samples.length && (() => showSamples(onpick)), learning?.models.length && showModels, learning?.judges.length && showJudges];
 const ofRollouts = [showSuccess, troubles, ...ofModels, iterations.length && (() => (openNode = showRollouts())), showCosts];
@@ -56,9 +39,4 @@ const ofSearch = [
   facts.revisions.shown.length && showRevisions,
   showCosts,
 ];
-// Each part has a turn of its own, so that the top shows at once and one that fails stops no other.
-for (const show of (facts.rollouts ? ofRollouts : ofSearch).filter(Boolean)) setTimeout(show);
-setTimeout(() => {
-  document.querySelector("nav").append(themeButton);
-  requestAnimationFrame(() => setTimeout(finish));
-});
+showPage(summary(), facts.rollouts ? ofRollouts : ofSearch);

@@ -12,9 +12,18 @@ function el(tag, ...parts) {
   return element;
 }
 
+/** An element of a drawing. */
+function shape(name, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", name);
+  Object.entries(attributes).forEach(([key, value]) => element.setAttribute(key, value));
+  element.append(...children);
+  return element;
+}
+
 const fill = (element, ...parts) => element.replaceChildren(...el("div", parts).childNodes);
 const code = (text) => el("code", text);
 const link = (text, onclick) => el("button.link", text, { onclick });
+const sum = (values) => values.reduce((total, value) => total + (value ?? 0), 0);
 const count = (number) => (number == null ? "–" : Math.round(number).toLocaleString("en-US"));
 const counted = (number, noun) => `${count(number)} ${noun}${Math.round(number) === 1 ? "" : "s"}`;
 const percent = (share) => `${Math.round(100 * share)}%`;
