@@ -7,7 +7,8 @@ use dreamlog_runner::agents::{Api, Price};
 use dreamlog_schemas::event::Filter;
 use dreamlog_schemas::{Error, Result};
 
-use super::{Given, Grants, Settings, WEEK, price};
+use super::agent::price;
+use super::{Given, Grants, Settings, WEEK};
 
 /// With fewer pairs, losing every one could still be chance.
 const FEWEST_TRIALS: u32 = 5;

@@ -23,7 +23,7 @@ function showDiversity(holder) {
   fill(
     holder,
     el("div.controls", el("h2", `Diversity: ${percent(facts.diversity.diversity)}`)),
-    el("p.quiet", `${count(facts.diversity.covered)} of ${count(facts.diversity.families)} families that its tasks fall in have a validated result. A family is a category, a boundary and a source. Each cell counts a family's validated tasks.`),
+    el("p.quiet", `${count(facts.diversity.covered)} of ${count(facts.diversity.combinations)} families have a validated result, and its tasks fall in ${count(facts.diversity.families)}. A family is a category, a boundary and a source. Each cell counts a family's validated tasks.`),
     table(columns, groupsOf(tasks, (task) => JSON.stringify([task.category, task.source]))),
   );
 }
