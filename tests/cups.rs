@@ -42,7 +42,7 @@ fn with_planners() -> Project {
 fn succeed(project: &Project, options: &str) -> u32 {
     let succeeds = |seed: &u32| {
         answer(project, &format!("rollout good --model taught --seed {seed} {options}"));
-        answer(project, "evaluate good")["score"] == 1
+        answer(project, &format!("evaluate good {options}"))["score"] == 1
     };
     (0..50).find(succeeds).expect("no rollout succeeded")
 }
@@ -78,11 +78,11 @@ fn a_failure_is_put_down_to_the_plan_or_to_its_execution() {
     let project = with_planners();
     let seed = succeed(&project, "--colours demonstrated");
     answer(&project, &format!("rollout bad --model raw --seed {seed} --colours demonstrated"));
-    let result = answer(&project, "evaluate bad");
+    let result = answer(&project, "evaluate bad --colours demonstrated");
     assert_eq!((&result["score"], &result["failure"]), (&json!(0), &json!("plan")));
 
     project.write("bad/plan.png", bytes(&project, "good/execution.png"));
-    assert_eq!(answer(&project, "evaluate bad")["failure"], "execution");
+    assert_eq!(answer(&project, "evaluate bad --colours demonstrated")["failure"], "execution");
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn the_evaluator_believes_only_the_actions_and_the_judge_only_the_picture() {
         answer(&project, &format!("rollout bad --model raw --seed {seed} --colours demonstrated"));
         project.write(&format!("bad/{name}"), bytes(&project, &format!("good/{name}")));
         let error = format!("{name} is not what the scene and actions of rollout.json give");
-        assert_eq!(answer(&project, "evaluate bad"), json!({"error": error}));
+        assert_eq!(answer(&project, "evaluate bad --colours demonstrated"), json!({"error": error}));
         std::fs::remove_file(project.path("bad/rollout.json")).unwrap();
         assert_eq!(answer(&project, "judge bad")["success"], judged);
     }
@@ -104,7 +104,11 @@ fn a_long_instruction_is_carried_out_push_by_push() {
     let project = with_planners();
     succeed(&project, "--colours demonstrated --pushes 3");
     assert_eq!(project.read("good/instruction.txt").matches(", then ").count(), 2);
-    assert_eq!(answer(&project, "evaluate good")["pushes_done"], 3);
+    assert_eq!(answer(&project, "evaluate good --colours demonstrated --pushes 3")["pushes_done"], 3);
+    for other in ["--pushes 3", "--colours demonstrated"] {
+        let result = answer(&project, &format!("evaluate good {other}"));
+        assert!(result["error"].as_str().unwrap().contains("another kind of instruction"));
+    }
 }
 
 #[test]

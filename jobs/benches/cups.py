@@ -18,7 +18,7 @@ ROLLOUT = "agent.command=dreamlog-cups rollout"
 
 # Each arm's number of seeds, first model and settings.
 ARMS = {
-    "main": (5, "good", ["learn.distil=dreamlog-cups distil"]),
+    "main": (5, "good", []),
     "judge": (3, "good", ["learn.filter=judge"]),
     "no-filter": (3, "good", ["learn.filter=none"]),
     "no-composition": (3, "good", [f"{ROLLOUT} --general-weight 0"]),
@@ -26,6 +26,7 @@ ARMS = {
     "behaviour-cloning": (3, "policy", []),
     "heavy-composition": (3, "good", [f"{ROLLOUT} --general-weight 16"]),
 }
+MAIN_SEEDS = range(1, ARMS["main"][0] + 1)
 
 # A model's attempts in a lap, and as the old side of the trial after it. Neither had a part in choosing it.
 ATTEMPTS = """
@@ -105,32 +106,51 @@ def agreement() -> None:
         show(said, truth, count)
 
 
+def saved(name: str, store: Path, condition: str) -> Path:
+    """The folder of the store's latest revision that meets the condition."""
+    if not (WORK / name).exists():
+        [row] = sql(store, f"SELECT model FROM models WHERE {condition} ORDER BY lap DESC LIMIT 1")
+        call("dreamlog", "model", row["model"], "--out", WORK / name, "--store", store)
+    return WORK / name
+
+
+def last_planner(seed: int) -> Path:
+    return saved(f"last-of-main-{seed}", stores("main")[seed - 1], "role = 'learnt' AND deployed")
+
+
+def distilled(seed: int) -> Path:
+    settings = ["learn.command=", "learn.distil=dreamlog-cups distil"]
+    return run(f"distilled-{seed}", 2000 + seed, 1, last_planner(seed), settings)
+
+
 def distillation() -> None:
     columns = ["parent_success", "success", "parent_seconds", "seconds", "metrics"]
     show(*columns)
-    for store in stores("main"):
-        [row] = sql(store, f"SELECT {', '.join(columns)} FROM models WHERE role = 'distilled'")
+    for seed in MAIN_SEEDS:
+        [row] = sql(distilled(seed), f"SELECT {', '.join(columns)} FROM models WHERE role = 'distilled'")
         show(*(row[column] for column in columns))
+
+
+def success(name: str, seed: int, model: Path, colours: str, pushes: int) -> float:
+    asked = f"--colours {colours} --pushes {pushes}"
+    settings = [f"{ROLLOUT} {asked}", f"task.evaluate=dreamlog-cups evaluate {asked}", "learn.command="]
+    # Another seed, for tables that the model has not trained on.
+    store = run(f"{name}-of-main-{seed}-{colours}-{pushes}", 1000 + seed, 1, model, settings)
+    [row] = sql(store, "SELECT avg(coalesce(score, 0)) AS success FROM nodes WHERE node > 0")
+    return float(row["success"])
 
 
 def other_instructions() -> None:
     kinds = [("new", 1), ("demonstrated", 1), ("new", 3), ("demonstrated", 3)]
     show("Model", *(f"{pushes} of the {colours} colours" for colours, pushes in kinds))
-    roles = {"first": ("start", "model"), "last": ("distilled", "parent"), "policy": ("distilled", "model")}
-    for name, (role, column) in roles.items():
-        shares: dict[tuple[str, int], list[float]] = {kind: [] for kind in kinds}
-        for seed, store in enumerate(stores("main"), 1):
-            model = WORK / f"{name}-of-main-{seed}"
-            if not model.exists():
-                [row] = sql(store, f"SELECT {column} FROM models WHERE role = '{role}'")
-                call("dreamlog", "model", row[column], "--out", model, "--store", store)
-            for colours, pushes in kinds:
-                settings = [f"{ROLLOUT} --colours {colours} --pushes {pushes}", "learn.command="]
-                # Another seed, for tables that the model has not trained on.
-                tried = run(f"{model.name}-{colours}-{pushes}", 1000 + seed, 1, model, settings)
-                [row] = sql(tried, "SELECT avg(coalesce(score, 0)) AS success FROM nodes WHERE node > 0")
-                shares[colours, pushes].append(row["success"])
-        show(name, *map(spread, shares.values()))
+    models = {
+        "first": [first_model("good", seed) for seed in MAIN_SEEDS],
+        "last": [last_planner(seed) for seed in MAIN_SEEDS],
+        "policy": [saved(f"policy-of-main-{n}", distilled(n), "role = 'distilled'") for n in MAIN_SEEDS],
+    }
+    for name, folders in models.items():
+        shares = ([success(name, n, model, *kind) for n, model in enumerate(folders, 1)] for kind in kinds)
+        show(name, *map(spread, shares))
 
 
 if __name__ == "__main__":

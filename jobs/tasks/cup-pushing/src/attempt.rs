@@ -5,10 +5,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::senses::{Action, Clip, Frame, MOVES, pushes};
-use crate::world::scene::{MOST_PUSHES, Scene, Session};
+use crate::senses::{Action, Clip, Frame, MOVES, clips};
+use crate::world::scene::{Scene, Session};
 use crate::world::verdict;
-use crate::{Result, SEED, files};
+use crate::{Asked, Result, SEED, files};
 
 pub const INSTRUCTION: &str = "instruction.txt";
 pub const OUTCOME: &str = "outcome.png";
@@ -51,18 +51,12 @@ pub fn experience(folder: &Path) -> Result<Vec<Clip>> {
     if is_seed(folder) {
         return Ok(Vec::new());
     }
-    let texts = pushes(&files::read_text(&folder.join(INSTRUCTION))?);
+    let instruction = files::read_text(&folder.join(INSTRUCTION))?;
     let frames = files::read_strip(&folder.join(EXECUTION))?;
     let Actions { actions } = files::read_json(&folder.join(ROLLOUT))?;
-    if frames.len() != texts.len() * (MOVES + 1) || actions.len() != texts.len() * MOVES {
-        return Err(
-            format!("the frames and actions in {} do not fit its instruction", folder.display()).into()
-        );
-    }
-    let pushes = texts.into_iter().zip(frames.chunks(MOVES + 1)).zip(actions.chunks(MOVES));
-    Ok(pushes
-        .map(|((text, frames), actions)| Clip { text, frames: frames.into(), actions: actions.into() })
-        .collect())
+    let misfit =
+        || format!("the frames and actions in {} do not fit its instruction", folder.display()).into();
+    clips(&instruction, &frames, &actions).ok_or_else(misfit)
 }
 
 pub fn is_seed(folder: &Path) -> bool {
@@ -70,18 +64,21 @@ pub fn is_seed(folder: &Path) -> bool {
 }
 
 /// The evaluator's line of JSON.
-pub fn evaluate(folder: &Path) -> Value {
+pub fn evaluate(folder: &Path, asked: &Asked) -> Value {
     if is_seed(folder) {
         return json!({"score": 0, "feedback": "The seed is a placeholder: no rollout has been made."});
     }
-    score(folder).unwrap_or_else(|error| json!({"error": error.to_string()}))
+    score(folder, asked).unwrap_or_else(|error| json!({"error": error.to_string()}))
 }
 
-fn score(folder: &Path) -> Result<Value> {
+fn score(folder: &Path, asked: &Asked) -> Result<Value> {
     let Rollout { scene, actions } = files::read_json(&folder.join(ROLLOUT))?;
     let pushes = usize::from(scene.pushes);
-    if !(1..=MOST_PUSHES).contains(&scene.pushes) || actions.len() != pushes * MOVES {
-        return Err(format!("a rollout has 1 to {MOST_PUSHES} pushes, and {MOVES} actions for each").into());
+    if (scene.colours, scene.pushes) != (asked.colours, asked.pushes) {
+        return Err("this is another kind of instruction: give `rollout` and `evaluate` the same --colours and --pushes".into());
+    }
+    if actions.len() != pushes * MOVES {
+        return Err(format!("a rollout has {MOVES} actions for each push").into());
     }
     let plan = if folder.join(PLAN).exists() { files::read_strip(&folder.join(PLAN))? } else { Vec::new() };
     let verdict::Verdict { session, done, planned_well } = verdict::repeat(&scene, &actions, &plan);
@@ -97,6 +94,7 @@ fn score(folder: &Path) -> Result<Value> {
     let mut result = json!({
         "score": u8::from(done == pushes),
         "instruction": session.instruction(),
+        "scene": scene.seed.to_string(),
         "pushes_done": done,
     });
     if let Some(planned_well) = planned_well {

@@ -3,18 +3,21 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use rand::Rng;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::planner::{Kind, Lessons, Model, with_recoloured};
-use crate::senses::Clip;
+use crate::random::stream;
+use crate::senses::{Clip, clips};
 use crate::world::demonstrations::{Quality, demonstrations};
 use crate::world::elsewhere;
-use crate::world::scene::{Colours, Scene};
+use crate::world::scene::{Colours, MOST_PUSHES, Scene};
 use crate::{ADVICE, Result, attempt, files};
 
 const DEMONSTRATIONS: usize = 1000;
 const GENERAL_VIDEOS: usize = 20_000;
+const TEACHER_ROLLOUTS: f64 = 1000.0;
 const TIMED_ROLLOUTS: usize = 101;
 
 /// What every training command takes.
@@ -116,15 +119,29 @@ pub fn learn(Revise { training, model: parent, dataset }: Revise) -> Result<Valu
 }
 
 pub fn distil(Revise { training, model: parent, dataset }: Revise) -> Result<Value> {
-    let (card, teacher, clips) = (Card::read(&parent)?, load(&parent)?, experience(&dataset)?);
-    let lessons = Lessons { clips: &clips, rehearsed: &card.clips() };
-    let policy = Model::policy(lessons, training.seed, training.effort)?;
+    let (card, teacher, kept) = (Card::read(&parent)?, load(&parent)?, experience(&dataset)?);
+    let clips = taught_by(&teacher, training.seed, (TEACHER_ROLLOUTS * training.effort).ceil() as usize)?;
+    let policy = Model::policy(Lessons { clips: &clips, rehearsed: &kept }, training.seed, training.effort)?;
     card.save(&policy, &training.output)?;
     Ok(json!({
-        "note": format!("A policy, cloned from {} pushes.", clips.len()),
+        "note": format!("A policy, cloned from {} of its parent's pushes and the dataset's {}.", clips.len(), kept.len()),
         "parent_ms": milliseconds(&teacher)?,
         "policy_ms": milliseconds(&policy)?,
     }))
+}
+
+/// What `teacher` does on fresh tables, with every kind of instruction. None of it is scored.
+fn taught_by(teacher: &Model, seed: u64, rollouts: usize) -> Result<Vec<Clip>> {
+    let random = &mut stream(seed, "teacher's tables");
+    let mut all = Vec::new();
+    for colours in [Colours::New, Colours::Demonstrated].into_iter().cycle().take(rollouts) {
+        let scene = Scene { seed: random.random(), colours, pushes: random.random_range(1..=MOST_PUSHES) };
+        let mut session = scene.start();
+        let instruction = session.instruction();
+        teacher.carry_out(&instruction, &mut session, ADVICE as f32, scene.seed)?;
+        all.extend(clips(&instruction, &session.frames, &session.actions).into_iter().flatten());
+    }
+    Ok(all)
 }
 
 /// The pushes of a dataset's attempts, in the order of its rows.

@@ -46,12 +46,8 @@ enum Command {
         /// Decides the table, the instruction and the model's draws.
         #[arg(long, env = "DREAMLOG_SEED", default_value_t = 0)]
         seed: u64,
-        /// The colours that the instruction names.
-        #[arg(long, value_enum, default_value = "new")]
-        colours: Colours,
-        /// How many cups it names.
-        #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=i64::from(MOST_PUSHES)))]
-        pushes: u8,
+        #[command(flatten)]
+        asked: Asked,
         /// The general model's weight in a plan. 0 leaves it out.
         #[arg(long, default_value_t = ADVICE, value_parser = |text: &str| number(text, 0.0..=100.0))]
         general_weight: f64,
@@ -61,6 +57,8 @@ enum Command {
     },
     /// Scores an attempt, by repeating its actions in the simulator.
     Evaluate {
+        #[command(flatten)]
+        asked: Asked,
         /// The attempt's folder.
         attempt: PathBuf,
     },
@@ -71,8 +69,19 @@ enum Command {
     },
     /// Fine-tunes a model on rollouts.
     Learn(learning::Revise),
-    /// Clones a planner's rollouts into a fast policy.
+    /// Rolls a planner out on fresh tables, and clones what it does into a fast policy.
     Distil(learning::Revise),
+}
+
+/// The kind of instruction. The evaluator is told it too, so that an agent cannot pick an easier one.
+#[derive(clap::Args)]
+struct Asked {
+    /// The colours that the instruction names.
+    #[arg(long, value_enum, default_value = "new")]
+    colours: Colours,
+    /// How many cups it names.
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=i64::from(MOST_PUSHES)))]
+    pushes: u8,
 }
 
 fn number(text: &str, range: RangeInclusive<f64>) -> Result<f64, String> {
@@ -83,7 +92,7 @@ fn number(text: &str, range: RangeInclusive<f64>) -> Result<f64, String> {
 fn run(command: Command) -> Result<Value> {
     match command {
         Command::Start(options) => learning::start(options),
-        Command::Rollout { model, seed, colours, pushes, general_weight, attempt } => {
+        Command::Rollout { model, seed, asked: Asked { colours, pushes }, general_weight, attempt } => {
             let scene = Scene { seed, colours, pushes };
             let mut session = scene.start();
             let instruction = session.instruction();
@@ -92,7 +101,7 @@ fn run(command: Command) -> Result<Value> {
             attempt::write(&attempt, scene, session, &plan)?;
             Ok(json!({"note": instruction}))
         }
-        Command::Evaluate { attempt } => Ok(attempt::evaluate(&attempt)),
+        Command::Evaluate { asked, attempt } => Ok(attempt::evaluate(&attempt, &asked)),
         Command::Judge { attempt } if attempt::is_seed(&attempt) => {
             Ok(json!({"success": false, "reason": "There is no rollout."}))
         }

@@ -91,3 +91,16 @@ pub fn pushes(instruction: &str) -> Vec<String> {
     let clauses = instruction.trim().split(", then ");
     clauses.map(|clause| if clause.contains(' ') { clause.into() } else { push(clause) }).collect()
 }
+
+/// A rollout as a clip for each push, if it has the frames and actions that `instruction` takes.
+pub fn clips(instruction: &str, frames: &[Frame], actions: &[Action]) -> Option<Vec<Clip>> {
+    let texts = pushes(instruction);
+    let fits = frames.len() == texts.len() * (MOVES + 1) && actions.len() == texts.len() * MOVES;
+    let parts = texts.into_iter().zip(frames.chunks(MOVES + 1)).zip(actions.chunks(MOVES));
+    let clip = |((text, frames), actions): ((_, &[_]), &[_])| Clip {
+        text,
+        frames: frames.into(),
+        actions: actions.into(),
+    };
+    fits.then(|| parts.map(clip).collect())
+}
