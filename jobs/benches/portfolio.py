@@ -31,7 +31,6 @@ ARMS = {
     "Round-robin, cold": (True, [*NO_REUSE, *IN_TURN, "explore.solved=compete"]),
     "Round-robin, cold, skipping solved tasks": (True, [*NO_REUSE, *IN_TURN]),
     "`explore` with no reuse": (False, NO_REUSE),
-    "`explore` choosing in turn": (False, IN_TURN),
 }
 
 
