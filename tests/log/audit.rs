@@ -244,7 +244,7 @@ async fn it_finds_a_history_that_was_rewritten_with_a_sound_chain() {
         (
             edit!(Pick(pick) if pick.node == 2 => pick.seed = Seed(1)),
             true,
-            ["decisions", "other numbers or seeds"],
+            ["decisions", "other numbers, seeds or operators"],
         ),
         (
             edit!(Node(node) if node.world == "lap-3" && node.node == 4 => node.outcome = Outcome::scored(9.0)),
