@@ -7,7 +7,7 @@ use crate::support::Project;
 fn the_example_in_the_manual_learns() {
     let (project, page) = (Project::new(), include_str!("../../docs/learning.md"));
     for (name, text) in page.split("```").filter_map(|block| block.split_once("\n# ")?.1.split_once('\n')) {
-        project.write(&format!("darts/{name}"), text);
+        project.write(name, text);
     }
     project.write("darts/throw.txt", "");
     project.run(&["run", "--task", "darts", "--laps", "2", "--set", "learn.trials=5"]).success();
