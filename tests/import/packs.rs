@@ -39,7 +39,7 @@ fn packs_are_read_with_or_without_their_index_and_damage_is_named() {
     let (name, sound) = (pack.file_name().unwrap().to_str().unwrap(), std::fs::read(&pack).unwrap());
     std::fs::write(&pack, &sound[1..]).unwrap();
     project.run(&["sql", RIGHT]).fails(1, &[name, "is damaged"]);
-    assert!(project.run(&["audit"]).fails(1, &[]).stdout.contains(name));
+    assert!(project.run(&["audit"]).fails(1, &["1 fault"]).stdout.contains(name));
 
     std::fs::write(&pack, sound).unwrap();
     std::fs::write(&files(&project, "index")[0], "{").unwrap();

@@ -136,6 +136,12 @@ fn it_finds_an_edited_or_missing_blob_of_any_kind() {
     let name = format!("blobs/{}.zst", Digest::of("# only a list names this"));
     std::fs::remove_file(lab.project.path(&format!("store/{name}"))).unwrap();
     assert_finds(&lab.project, &[], &[&name, "is missing"]);
+
+    std::fs::remove_dir_all(project.path("store/blobs")).unwrap();
+    assert_eq!(
+        findings(&project, &[]),
+        ["blobs | blobs/ | it is missing or empty, and events name 38 blobs in it"]
+    );
 }
 
 #[test]

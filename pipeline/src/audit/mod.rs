@@ -104,14 +104,14 @@ impl Audit<'_> {
                 .filter(|hash| **hash == link.header.hash)
                 .map(|_| number));
             segments.follow(&link);
-            blobs.follow(number, &link.events, &mut report).await?;
+            blobs.follow(number, &link.events).await?;
             // Past a break, whatever depends on the lost events would be found wrong too.
             if chain.sound == number {
                 history.follow(store, link, self.task, &mut report).await?;
             }
         }
         chain.finish(&mut report);
-        blobs.finish(&mut report).await?;
+        blobs.finish(store, &mut report).await?;
         (self.progress)("comparing the segments");
         segments.finish(store, &hasher, last, at.is_none(), &mut report).await?;
         report_head(&chain, self.expect.as_ref(), expected_at, &mut report);

@@ -7,6 +7,7 @@ use dreamlog_schemas::{Digest, Error, Outcome, Result};
 use serde::Deserialize;
 
 use super::report::{Check, Report, Verdict, counted};
+use crate::log::Unread;
 use crate::{Log, Problem, Setup, Shipped, Source, Task, TaskState};
 
 /// An exact score may differ by this share on another machine.
@@ -81,9 +82,10 @@ impl Rescore<'_> {
         for (done, attempt) in attempts.iter().enumerate() {
             tell(&format!("evaluating again: {} of {}", done + 1, attempts.len()));
             let Attempt { world, node, score, .. } = attempt;
-            let found = match log.program(&attempt.blob).await {
+            let found = match log.read_program(&attempt.blob).await {
                 Ok(program) => measure(&problem, &program, *score).await?,
-                Err(unreadable) => Err(format!("its program cannot be read: {unreadable}")),
+                Err(Unread::File(flaw)) => Err(format!("its program cannot be read: {flaw}")),
+                Err(Unread::Store(error)) => return Err(error),
             };
             match found {
                 Ok(varies) => noisy += usize::from(varies),

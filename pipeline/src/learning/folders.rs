@@ -18,6 +18,7 @@ use walkdir::WalkDir;
 
 use super::unwritable;
 use crate::Log;
+use crate::log::Unread;
 use crate::log::blobs::faulty;
 
 const PART_BYTES: u64 = 8 << 20;
@@ -39,7 +40,7 @@ struct Entry {
     parts: Vec<Digest>,
 }
 
-fn listed(digest: &Digest, content: &[u8]) -> Result<List> {
+fn listed(digest: &Digest, content: &[u8]) -> Result<List, Unread> {
     // A store may come from anyone, and its paths are written to.
     let inside =
         |path: &String| Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
@@ -49,7 +50,7 @@ fn listed(digest: &Digest, content: &[u8]) -> Result<List> {
 }
 
 /// The further blobs of the folder `digest`, whose own has `content`.
-pub(crate) fn parts_of(digest: &Digest, content: &[u8]) -> Result<Vec<Digest>> {
+pub(crate) fn parts_of(digest: &Digest, content: &[u8]) -> Result<Vec<Digest>, Unread> {
     Ok(listed(digest, content)?.dreamlog_folder.into_values().flat_map(|entry| entry.parts).collect())
 }
 

@@ -7,21 +7,20 @@ use dreamlog_schemas::{Digest, Error, Result};
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 
-use super::Log;
 use super::packs::Packs;
 use super::reading::READS_IN_FLIGHT;
 use super::store::{BLOBS, Put, Store};
+use super::{Log, Unread};
 
 /// More blobs than this at once go into packs.
 const MOST_UNPACKED: usize = 256;
 
-pub(crate) fn file_name(digest: &Digest) -> String {
+fn file_name(digest: &Digest) -> String {
     format!("{digest}.zst")
 }
 
-pub(crate) fn faulty(digest: &Digest, problem: &str) -> Error {
-    Error::failed(format!("{BLOBS}/{} {problem}", file_name(digest)))
-        .hint("restore the file from a copy of the store")
+pub(crate) fn faulty(digest: &Digest, problem: &str) -> Unread {
+    Unread::file(BLOBS, &file_name(digest), problem)
 }
 
 impl Log {
@@ -61,7 +60,7 @@ impl Log {
 
     /// The content that `digest` names.
     pub async fn blob(&self, digest: &Digest) -> Result<Vec<u8>> {
-        self.blobs.fetch(digest).await?
+        Ok(self.blobs.fetch(digest).await?)
     }
 }
 
@@ -73,36 +72,35 @@ pub(crate) struct BlobReader {
 
 impl BlobReader {
     pub fn new(store: Store) -> Self {
-        Self { store, packs: Packs::default() }
+        Self { store, packs: Packs::new() }
     }
 
-    /// The content that `digest` names. The outer error is the store's, and the inner one the blob's.
-    pub async fn fetch(&self, digest: &Digest) -> Result<Result<Vec<u8>>> {
+    /// The content that `digest` names.
+    pub async fn fetch(&self, digest: &Digest) -> Result<Vec<u8>, Unread> {
         let (store, name) = (&self.store, file_name(digest));
         if let Some(pack) = self.packs.known_place(digest) {
             return self.packs.read(store, pack, digest).await;
         }
         if let Some(copy) = store.cache().and_then(|cache| cache.get(&name)) {
-            return Ok(unpacked(digest, &copy));
+            return unpacked(digest, &copy);
         }
         if let Some(compressed) = store.get(BLOBS, &name).await? {
-            return Ok(unpacked(digest, &compressed)
-                .inspect(|_| store.cache().iter().for_each(|cache| cache.put(&name, &compressed))));
+            let content = unpacked(digest, &compressed)?;
+            store.cache().inspect(|cache| cache.put(&name, &compressed));
+            return Ok(content);
         }
-        match self.packs.place(store, digest).await? {
-            Some(pack) => self.packs.read(store, pack, digest).await,
-            None => Ok(Err(faulty(digest, "is missing"))),
-        }
+        let pack = self.packs.place(store, digest).await?.ok_or_else(|| faulty(digest, "is missing"))?;
+        self.packs.read(store, pack, digest).await
     }
 }
 
 impl BlobSource for BlobReader {
     fn content(&self, digest: Digest) -> BoxFuture<'_, Result<Vec<u8>>> {
-        Box::pin(async move { self.fetch(&digest).await? })
+        Box::pin(async move { Ok(self.fetch(&digest).await?) })
     }
 }
 
-fn unpacked(digest: &Digest, compressed: &[u8]) -> Result<Vec<u8>> {
+fn unpacked(digest: &Digest, compressed: &[u8]) -> Result<Vec<u8>, Unread> {
     let content = zstd::decode_all(compressed).ok();
     content.filter(|content| Digest::of(content) == *digest).ok_or_else(|| faulty(digest, "is damaged"))
 }

@@ -14,6 +14,7 @@ mod seal;
 pub(crate) mod segment;
 mod shelf;
 pub(crate) mod store;
+mod unread;
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
@@ -33,6 +34,7 @@ pub(crate) use self::programs::program_digest;
 use self::reading::{Opened, Reader};
 use self::shelf::Shelf;
 pub use self::store::{Store, StoreOptions};
+pub(crate) use self::unread::{Flaw, Unread};
 use crate::Clock;
 use crate::cluster::{Cluster, Coordinator};
 

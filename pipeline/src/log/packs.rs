@@ -3,7 +3,7 @@
 //!
 //! An index says which pack has which blob. It is only a cache: a pack that no index covers is read to find out.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::{ArrayRef, AsArray, BinaryArray, RecordBatch, StringArray};
@@ -11,30 +11,28 @@ use arrow::buffer::Buffer;
 use bytes::Bytes;
 use dreamlog_schemas::{Digest, Error, Result};
 use futures::{StreamExt, TryStreamExt};
+use moka::future::Cache;
+use moka::policy::EvictionPolicy;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use tokio::sync::OnceCell;
 
-use super::Log;
 use super::reading::READS_IN_FLIGHT;
 use super::store::{PACKS, Put, Store};
+use super::{Log, Unread};
 
 /// A pack is read whole, so it ends once its blobs have this many bytes.
 const PACK_BYTES: usize = 2 << 20;
 
 /// How many packs are kept decoded.
-const MOST_OPEN: usize = 64;
+const MOST_OPEN: u64 = 64;
 
 const PACK_ENDING: &str = ".parquet";
 const INDEX_ENDING: &str = ".index";
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 type Contents = Arc<HashMap<Digest, Buffer>>;
-
-/// A pack that is read once, however many ask for it meanwhile.
-type Slot = Arc<OnceCell<Result<Contents>>>;
 
 /// The blobs of each pack, by its file's name.
 type Index = BTreeMap<String, Vec<Digest>>;
@@ -70,7 +68,7 @@ impl Log {
     async fn put_by_hash(&self, file: Vec<u8>, ending: &str) -> Result<String> {
         let name = format!("{}{ending}", Digest::of(&file));
         match self.store().put_if_absent(PACKS, &name, file.into(), &self.shelf.ticket()).await? {
-            Put::Taken(there) if !is_intact(&name, &there) => Err(faulty(&name, "is damaged")),
+            Put::Taken(there) if !is_intact(&name, &there) => Err(faulty(&name, "is damaged").into()),
             _ => Ok(name),
         }
     }
@@ -80,8 +78,8 @@ fn unwritable(cause: Failure) -> Error {
     Error::failed(format!("cannot build a pack of programs: {cause}"))
 }
 
-fn faulty(name: &str, problem: &str) -> Error {
-    Error::failed(format!("{PACKS}/{name} {problem}")).hint("restore the file from a copy of the store")
+fn faulty(name: &str, problem: &str) -> Unread {
+    Unread::file(PACKS, name, problem)
 }
 
 fn is_intact(name: &str, file: &[u8]) -> bool {
@@ -118,16 +116,20 @@ fn decode(file: Bytes) -> Result<Contents, Failure> {
 }
 
 /// What has been read of a store's packs.
-#[derive(Default)]
 pub(super) struct Packs {
     places: Mutex<HashMap<Digest, Arc<str>>>,
     /// The files that `places` covers. It is held while more are read.
     surveyed: tokio::sync::Mutex<HashSet<String>>,
-    /// The latest first.
-    open: Mutex<VecDeque<(Arc<str>, Slot)>>,
+    /// A bad pack is kept too, or each of its blobs would fetch it again.
+    open: Cache<Arc<str>, Result<Contents, Unread>>,
 }
 
 impl Packs {
+    pub fn new() -> Self {
+        let open = Cache::builder().max_capacity(MOST_OPEN).eviction_policy(EvictionPolicy::lru()).build();
+        Self { places: Mutex::default(), surveyed: Default::default(), open }
+    }
+
     /// The pack that is known to have `digest`.
     pub fn known_place(&self, digest: &Digest) -> Option<Arc<str>> {
         self.places.lock().unwrap_or_else(PoisonError::into_inner).get(digest).cloned()
@@ -160,57 +162,49 @@ impl Packs {
         Ok(None)
     }
 
-    /// The blob `digest` of the pack `name`. The outer error is the store's, and the inner one the pack's.
-    pub async fn read(&self, store: &Store, name: Arc<str>, digest: &Digest) -> Result<Result<Vec<u8>>> {
-        let slot = {
-            let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
-            let known = open.iter().position(|(own, _)| *own == name).and_then(|at| open.remove(at));
-            let slot = known.map(|(_, slot)| slot).unwrap_or_default();
-            open.truncate(MOST_OPEN - 1);
-            open.push_front((name.clone(), slot.clone()));
-            slot
-        };
-        let contents = slot.get_or_try_init(|| contents(store, &name)).await?;
-        Ok(contents.as_ref().map_err(Error::clone).and_then(|contents| {
-            let content = contents.get(digest).filter(|content| Digest::of(content.as_slice()) == *digest);
-            content
-                .map(|content| content.to_vec())
-                .ok_or_else(|| faulty(&name, &format!("lacks blob {digest}")))
-        }))
+    /// The blob `digest` of the pack `name`.
+    pub async fn read(&self, store: &Store, name: Arc<str>, digest: &Digest) -> Result<Vec<u8>, Unread> {
+        let read = async { unless_the_store_failed(contents(store, &name).await) };
+        let contents =
+            Box::pin(self.open.try_get_with(name.clone(), read)).await.map_err(Arc::unwrap_or_clone)??;
+        let content = contents.get(digest).filter(|content| Digest::of(content.as_slice()) == *digest);
+        content.map(|content| content.to_vec()).ok_or_else(|| faulty(&name, &format!("lacks blob {digest}")))
     }
+}
+
+fn unless_the_store_failed<T>(read: Result<T, Unread>) -> Result<Result<T, Unread>> {
+    if let Err(Unread::Store(error)) = read { Err(error) } else { Ok(read) }
 }
 
 /// What the file `name` says of where blobs are. The file itself is among the keys, even if it says nothing.
 async fn survey(store: &Store, name: String) -> Result<Index> {
     let (mut index, mut own) = (Index::new(), Vec::new());
     if name.ends_with(INDEX_ENDING) {
-        let file = intact_file(store, &name).await?.unwrap_or_default();
+        let file = unless_the_store_failed(intact_file(store, &name).await)?.unwrap_or_default();
         index = serde_json::from_slice(&file).unwrap_or_default();
         // A store may come from anyone, and these names become paths.
         let is_hash = |stem: &str| Digest::try_from(stem.to_owned()).is_ok();
         index.retain(|pack, _| pack.strip_suffix(PACK_ENDING).is_some_and(is_hash));
-    } else if let Ok(contents) = contents(store, &name).await? {
+    } else if let Ok(contents) = unless_the_store_failed(contents(store, &name).await)? {
         own.extend(contents.keys().cloned());
     }
     index.insert(name, own);
     Ok(index)
 }
 
-async fn contents(store: &Store, name: &str) -> Result<Result<Contents>> {
+async fn contents(store: &Store, name: &str) -> Result<Contents, Unread> {
     let file = intact_file(store, name).await?;
-    Ok(file.and_then(|file| decode(file).map_err(|cause| faulty(name, &format!("cannot be read: {cause}")))))
+    decode(file).map_err(|cause| faulty(name, &format!("cannot be read: {cause}")))
 }
 
-async fn intact_file(store: &Store, name: &str) -> Result<Result<Bytes>> {
+async fn intact_file(store: &Store, name: &str) -> Result<Bytes, Unread> {
     if let Some(copy) = store.cache().and_then(|cache| cache.get(name)) {
-        return Ok(Ok(copy));
+        return Ok(copy);
     }
-    Ok(match store.get(PACKS, name).await? {
-        None => Err(faulty(name, "is missing")),
-        Some(file) if !is_intact(name, &file) => Err(faulty(name, "is damaged")),
-        Some(file) => {
-            store.cache().inspect(|cache| cache.put(name, &file));
-            Ok(file)
-        }
-    })
+    let file = store.get(PACKS, name).await?.ok_or_else(|| faulty(name, "is missing"))?;
+    if !is_intact(name, &file) {
+        return Err(faulty(name, "is damaged"));
+    }
+    store.cache().inspect(|cache| cache.put(name, &file));
+    Ok(file)
 }

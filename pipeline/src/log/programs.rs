@@ -8,8 +8,8 @@ use dreamlog_schemas::{Digest, Result};
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
-use super::Log;
 use super::blobs::faulty;
+use super::{Log, Unread};
 
 const LIST_START: &[u8] = br#"{"dreamlog_files":"#;
 const FILES_IN_FLIGHT: usize = 8;
@@ -44,7 +44,7 @@ pub(crate) fn program_digest(program: &Program) -> Digest {
 }
 
 /// The list in the `content` of the program `digest`, unless that is one file.
-fn listed(digest: &Digest, content: &[u8]) -> Result<Option<List>> {
+fn listed(digest: &Digest, content: &[u8]) -> Result<Option<List>, Unread> {
     // A store may come from anyone, and its paths are written to.
     let safe =
         |list: &List| list.dreamlog_files.keys().all(|path| Program::can_hold(path) || path == Program::SOLE);
@@ -54,7 +54,7 @@ fn listed(digest: &Digest, content: &[u8]) -> Result<Option<List>> {
 }
 
 /// The further blobs of the program `digest`, whose own has `content`.
-pub(crate) fn files_of(digest: &Digest, content: &[u8]) -> Result<Vec<Digest>> {
+pub(crate) fn files_of(digest: &Digest, content: &[u8]) -> Result<Vec<Digest>, Unread> {
     let entries = listed(digest, content)?.into_iter().flat_map(|list| list.dreamlog_files.into_values());
     Ok(entries.map(|entry| entry.blob).collect())
 }
@@ -72,10 +72,15 @@ impl Log {
 
     /// The program that `digest` names.
     pub async fn program(&self, digest: &Digest) -> Result<Program> {
-        let content = self.blob(digest).await?;
+        Ok(self.read_program(digest).await?)
+    }
+
+    /// As [`Self::program`], for a caller that goes on past a bad file.
+    pub(crate) async fn read_program(&self, digest: &Digest) -> Result<Program, Unread> {
+        let content = self.blobs.fetch(digest).await?;
         let Some(list) = listed(digest, &content)? else { return Ok(Program::single(content)) };
         let read = |(path, Entry { blob, executable })| async move {
-            Ok((path, File { bytes: self.blob(&blob).await?, executable }))
+            Ok((path, File { bytes: self.blobs.fetch(&blob).await?, executable }))
         };
         let reads: Vec<_> = list.dreamlog_files.into_iter().map(read).collect();
         futures::stream::iter(reads)

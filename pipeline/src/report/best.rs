@@ -62,7 +62,7 @@ impl Showpiece {
         let mut program = Program::default();
         if let Some(blob) = &best.blob {
             program = log
-                .program(blob)
+                .read_program(blob)
                 .await
                 .map_err(|error| troubles.push(unreadable(&error)))
                 .unwrap_or_default();

@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use dreamlog_runner::Program;
-use dreamlog_schemas::{Digest, Error};
+use dreamlog_schemas::Digest;
 use futures::StreamExt;
 
 use super::worlds::World;
 use crate::Log;
-use crate::log::store::{BLOBS, PACKS};
+use crate::log::Unread;
 
 pub const IN_FLIGHT: usize = 32;
 
@@ -37,7 +37,9 @@ impl<'a> Programs<'a> {
         let in_order: BTreeSet<_> = digests.map(|digest| (self.turns.get(digest), digest.clone())).collect();
         let begin = |(_, digest): (_, Digest)| {
             let log = self.log.clone();
-            tokio::spawn(async move { log.program(&digest).await.map(|program| (digest, Arc::new(program))) })
+            tokio::spawn(
+                async move { log.read_program(&digest).await.map(|program| (digest, Arc::new(program))) },
+            )
         };
         let mut reads = futures::stream::iter(in_order).map(begin).buffered(IN_FLIGHT);
         let mut programs = HashMap::new();
@@ -47,7 +49,7 @@ impl<'a> Programs<'a> {
                 Err(error) => {
                     trouble.get_or_insert_with(|| unreadable(&error));
                     // A store that has stopped answering would keep each further read waiting.
-                    if !is_of_one_file(&error) {
+                    if matches!(error, Unread::Store(_)) {
                         break;
                     }
                 }
@@ -57,12 +59,11 @@ impl<'a> Programs<'a> {
     }
 }
 
-fn is_of_one_file(error: &Error) -> bool {
-    [BLOBS, PACKS].iter().any(|folder| error.message.starts_with(folder))
-}
-
 /// A store's own errors name its address, which does not belong in the page.
-pub fn unreadable(error: &Error) -> String {
-    let cause = if is_of_one_file(error) { &error.message } else { "the store gave an error" };
+pub fn unreadable(error: &Unread) -> String {
+    let cause = match error {
+        Unread::File(flaw) => flaw.to_string(),
+        Unread::Store(_) => "the store gave an error".into(),
+    };
     format!("a program could not be read ({cause}); `dreamlog audit` checks the store")
 }

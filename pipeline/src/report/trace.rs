@@ -6,7 +6,7 @@ use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::{Float64Type, Int64Type};
 use dreamlog_queries::{Candidate, Catalog, Detail, Forest, Replay, Worlds};
 use dreamlog_schemas::event::Dream;
-use dreamlog_schemas::{Limits, Result};
+use dreamlog_schemas::{Error, Limits, Result};
 use serde::Serialize;
 
 use super::policies::Texts;
@@ -52,7 +52,9 @@ impl<'a> Arena<'a> {
         texts: &Texts,
     ) -> Result<Self> {
         let players = [texts.compile(&dream.incumbent)?, texts.compile(challenger)?];
-        Ok(Self { dream, forest: Forest::of_dream(catalog, task, dream).await?, players })
+        // The cause may name the store's address, which does not belong in the page.
+        let unreadable = |_| Error::failed("its worlds could not be read; `dreamlog audit` checks the store");
+        Ok(Self { dream, forest: Forest::of_dream(catalog, task, dream).await.map_err(unreadable)?, players })
     }
 
     /// Each player's episode in the world at `place`.

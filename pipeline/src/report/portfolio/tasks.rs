@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::history::History;
 use crate::Log;
+use crate::log::Unread;
 use crate::report::best::Construction;
 use crate::report::programs::unreadable;
 
@@ -48,9 +49,9 @@ pub fn results(portfolio: &Portfolio) -> Vec<Finding> {
     portfolio.results().map(result).collect()
 }
 
-async fn packing(log: &Log, result: &Finding) -> Result<Option<Vec<[f64; 3]>>> {
+async fn packing(log: &Log, result: &Finding) -> Result<Option<Vec<[f64; 3]>>, Unread> {
     let Ok(digest) = Digest::try_from(result.program.clone()) else { return Ok(None) };
-    Ok(match Construction::of(&log.program(&digest).await?) {
+    Ok(match Construction::of(&log.read_program(&digest).await?) {
         Some(Construction::Circles(circles)) if circles.len() <= MOST_CIRCLES => Some(circles),
         _ => None,
     })
