@@ -107,6 +107,20 @@ fn it_finds_a_flipped_byte_and_a_missing_swapped_or_edited_commit_even_behind_a_
     project.run(&["audit"]).success();
     (20..23).for_each(|number| std::fs::remove_file(path(number)).unwrap());
     assert_finds(&project, &[], &["commits | commit 20 |", "is missing", "the 2 after it"]);
+    let rows = project.run(&["audit", "--format", "csv"]).stdout;
+    assert!(rows.contains("\nledger,partial,") && rows.contains("up to commit 19: "), "{rows}");
+}
+
+#[test]
+fn it_says_what_it_was_not_asked_and_finds_files_that_other_tools_would_take_for_commits() {
+    let project = released();
+    project.write("store/log/.DS_Store", "");
+    let rows = project.run(&["audit", "--format", "csv"]).success().stdout;
+    assert!(rows.contains("\nscores,skipped,") && rows.contains("\nexpected,skipped,"), "{rows}");
+    for name in ["00000000000000000005 (1)", "._00000000000000000001"] {
+        std::fs::copy(project.commit_path(5), project.path(&format!("store/log/{name}.parquet"))).unwrap();
+    }
+    assert_finds(&project, &[], &["commits | log/._00000000000000000001.parquet |", "matches 2 files"]);
 }
 
 #[test]
@@ -190,7 +204,7 @@ fn expect_finds_a_cut_or_rewritten_tail_and_allows_growth() {
     project.quick(&["run", "--next", "--fixed"]).success();
     project.run(&["audit", "--expect", &hash]).success();
     (61..=project.commits()).for_each(|number| std::fs::remove_file(project.commit_path(number)).unwrap());
-    assert_finds(&project, &[], &["commit 61 |", "the log was cut"]);
+    assert_finds(&project, &[], &["commit 61 |", "the log was cut: it ends at commit 60"]);
     project.delete_segments();
     project.run(&["audit"]).success();
     assert_finds(&project, &["--expect", &hash], &["expected | commit 60 |", "cut or rewritten"]);

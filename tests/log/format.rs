@@ -57,6 +57,7 @@ fn it_opens_audits_and_goes_on() {
     dreams skipped 5 dreams
     ledger ok task circle-packing
     ledger ok task count
+    scores skipped 0 attempts
     expected ok commit 58
     head ok commit 58
     ");

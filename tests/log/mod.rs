@@ -57,10 +57,18 @@ fn a_damaged_swapped_or_foreign_commit_is_named() {
     let mut flipped = std::fs::read(project.commit_path(last)).unwrap();
     flipped[40] ^= 4;
     with(last, &flipped, "its bytes do not match its hash");
-    with(last, b"", "is damaged");
+    with(last, &flipped[..flipped.len() / 2], "is cut short");
+    with(last, b"PAR1 and its rows PAR1", "another tool");
     with(2, &std::fs::read(project.commit_path(3)).unwrap(), "was written as commit 3");
     with(2, &std::fs::read(other.commit_path(2)).unwrap(), "does not follow commit 1");
     project.run(&["status"]).success();
+}
+
+#[test]
+fn an_archive_is_not_taken_for_a_store() {
+    let project = Project::new();
+    project.write("s.tgz", "");
+    project.run(&["status", "--store", "s.tgz"]).fails(1, &["that is a file", "unpack it"]);
 }
 
 #[test]

@@ -9,12 +9,12 @@ use bytes::Bytes;
 use dreamlog_schemas::{Digest, Error, Event, Result, rows};
 use futures::{Stream, StreamExt, TryStreamExt};
 
-use super::report::{Check, Report, counted};
+use super::report::{Check, Report, Verdict, counted};
 use super::segments::RowHasher;
 use crate::Store;
 use crate::log::commit::{Commit, Header, damaged, file_name, missing, number_of};
-use crate::log::reading::READS_IN_FLIGHT;
-use crate::log::store::LOG;
+use crate::log::reading::{READS_IN_FLIGHT, past_the_end};
+use crate::log::store::{Entry, LOG};
 
 /// A commit that is whole.
 pub(super) struct Link {
@@ -24,22 +24,39 @@ pub(super) struct Link {
     pub sum: u64,
 }
 
-/// The numbers of the commits up to `at`. An audit lists them all, since no other search finds every gap.
-pub(super) async fn numbers(store: &Store, at: Option<u64>) -> Result<BTreeSet<u64>> {
-    let listed = || async {
-        let numbers = store.list(LOG).await?.into_iter().filter_map(|entry| number_of(&entry.name));
-        Ok::<BTreeSet<_>, Error>(numbers.filter(|number| *number > 0).collect())
-    };
-    let mut numbers = listed().await?;
-    let last = numbers.last().copied().unwrap_or(0);
-    // A listing can miss a commit that is made while it runs, but the next one cannot.
-    if last > numbers.len() as u64 {
-        numbers.extend(listed().await?.range(..=last));
+/// What `log/` has. An audit lists it all, since no other search finds every gap.
+pub(super) struct Listing {
+    /// Those of the commits.
+    pub numbers: BTreeSet<u64>,
+    /// The other files that `log/*.parquet` matches.
+    pub strays: BTreeSet<String>,
+}
+
+impl Listing {
+    async fn whole(store: &Store) -> Result<Self> {
+        let mut listing = Self { numbers: BTreeSet::new(), strays: BTreeSet::new() };
+        for Entry { name, .. } in store.list(LOG).await? {
+            match number_of(&name) {
+                Some(number @ 1..) => listing.numbers.insert(number),
+                _ => name.ends_with(".parquet") && listing.strays.insert(name),
+            };
+        }
+        Ok(listing)
     }
-    match at {
-        Some(at) if at > last => Err(crate::log::reading::past_the_end(at, last)),
-        Some(at) => Ok(numbers.range(..at).copied().chain([at]).collect()),
-        None => Ok(numbers),
+
+    /// With the commits up to `at`.
+    pub async fn of(store: &Store, at: Option<u64>) -> Result<Self> {
+        let Self { mut numbers, strays } = Self::whole(store).await?;
+        let last = numbers.last().copied().unwrap_or(0);
+        // A listing can miss a commit that is made while it runs, but the next one cannot.
+        if last > numbers.len() as u64 {
+            numbers.extend(Self::whole(store).await?.numbers.range(..=last));
+        }
+        match at {
+            Some(at) if at > last => Err(past_the_end(at, last)),
+            Some(at) => Ok(Self { numbers: numbers.range(..at).copied().chain([at]).collect(), strays }),
+            None => Ok(Self { numbers, strays }),
+        }
     }
 }
 
@@ -82,17 +99,20 @@ fn link(number: u64, file: Option<Bytes>, hasher: &RowHasher) -> Result<Link> {
 
 /// The commits so far.
 pub(super) struct Chain {
-    pub last: u64,
+    last: u64,
     /// The hash of the last, if it is whole.
-    pub hash: Option<Digest>,
+    hash: Option<Digest>,
     /// All is well up to this commit.
     pub sound: u64,
     events: usize,
+    /// A hash that some commit must have, and that commit once it is met.
+    expected: Option<Digest>,
+    expected_at: Option<u64>,
 }
 
 impl Chain {
-    pub fn new() -> Self {
-        Self { last: 0, hash: Some(Digest::zero()), sound: 0, events: 0 }
+    pub fn new(expected: Option<Digest>) -> Self {
+        Self { last: 0, hash: Some(Digest::zero()), sound: 0, events: 0, expected, expected_at: None }
     }
 
     /// Takes in the next commit that there is.
@@ -115,13 +135,45 @@ impl Chain {
             report.fail_at(Check::Commits, number, problem);
         }
         self.last = number;
+        if self.expected.is_some() && self.hash == self.expected {
+            self.expected_at.get_or_insert(number);
+        }
         if !report.has_failed(Check::Commits) {
             self.sound = number;
         }
     }
 
-    pub fn finish(&self, report: &mut Report) {
+    pub fn finish(&self, strays: &BTreeSet<String>, report: &mut Report) {
         let detail = format!("{}, each as it was written", counted(self.events, "event"));
         report.pass(Check::Commits, counted(self.last, "commit"), detail);
+        if let Some(first) = strays.first() {
+            let problem = format!(
+                "{LOG}/*.parquet matches {} beside the commits, which other tools would read as events: move each out",
+                counted(strays.len(), "file")
+            );
+            report.fail(Check::Commits, format_args!("{LOG}/{first}"), problem);
+        }
+        match (&self.expected, self.expected_at) {
+            (None, _) => {
+                let why = "without --expect, a log that was cut short or rewritten whole looks sound";
+                report.add(Check::Expected, Verdict::Skipped, "no hash", why);
+            }
+            (Some(hash), None) => {
+                let problem =
+                    format!("no commit up to this one has the hash {hash}: the log was cut or rewritten");
+                report.fail_at(Check::Expected, self.last, problem);
+            }
+            (_, Some(number)) if number <= self.sound => {
+                report.pass(Check::Expected, format_args!("commit {number}"), "it has the expected hash");
+            }
+            _ => {}
+        }
+        // The hash of a log that is wrong must not be taken down as one to expect.
+        if let Some(hash) = &self.hash
+            && self.sound == self.last
+            && !report.has_failed(Check::Expected)
+        {
+            report.pass(Check::Head, format_args!("commit {}", self.last), hash);
+        }
     }
 }

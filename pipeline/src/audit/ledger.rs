@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use dreamlog_queries::Catalog;
-use dreamlog_schemas::event::{Call, CallStatus, Intent, Purpose, Reply, Verdict as Judged};
+use dreamlog_schemas::event::{Call, CallStatus, Intent, Purpose, Reply, Verdict};
 use dreamlog_schemas::{Body, Digest, Event, Result};
 use serde::Deserialize;
 
-use super::report::{Check, Report, Verdict, counted};
+use super::report::{Check, Report, counted};
 
 /// Sums in different orders differ by less than this share.
 const ROUNDING: f64 = 1e-9;
@@ -72,8 +72,8 @@ impl Ledger {
                 (attempt, self.close(event, attempt, &trial.blob, None))
             }
             Body::Verdict(verdict) => {
-                judged = Judged::calls_world(&verdict.judge, &verdict.world);
-                let answer = verdict.success.map(|success| Digest::of(Judged::answer(success)));
+                judged = Verdict::calls_world(&verdict.judge, &verdict.world);
+                let answer = verdict.success.map(|success| Digest::of(Verdict::answer(success)));
                 let closed = self.close(event, (&judged, verdict.node), &answer, None);
                 (
                     (&judged, verdict.node),
@@ -186,7 +186,7 @@ impl Ledger {
             }
         }
         if self.totals.is_empty() {
-            report.add(Check::Ledger, Verdict::Ok, "0 calls", "nothing was spent");
+            report.pass(Check::Ledger, "0 calls", "nothing was spent");
         }
         Ok(())
     }

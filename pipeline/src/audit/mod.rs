@@ -10,6 +10,7 @@ mod cross_check;
 mod decisions;
 mod drivers;
 mod exploring;
+mod history;
 mod learning;
 mod ledger;
 mod report;
@@ -23,16 +24,11 @@ use dreamlog_schemas::{Digest, Error, Result};
 use futures::TryStreamExt;
 
 use self::blobs::Blobs;
-use self::chain::{Chain, Link};
-use self::decisions::Decisions;
-use self::drivers::Drivers;
-use self::exploring::Choices;
-use self::learning::Learning;
-use self::ledger::Ledger;
+use self::chain::{Chain, Listing};
+use self::history::History;
 pub use self::report::{Check, Entry, Report, Verdict};
 pub use self::scores::Rescore;
 use self::segments::{RowHasher, Segments};
-use self::selections::Selections;
 use crate::{Log, LogOptions, Store};
 
 /// An audit that is ready to run.
@@ -51,17 +47,6 @@ pub struct Audit<'a> {
     pub cross_check: bool,
     /// Is told what is being checked.
     pub progress: &'a (dyn Fn(&str) + Sync),
-}
-
-/// The checks of what the events say.
-#[derive(Default)]
-struct History {
-    drivers: Drivers,
-    decisions: Decisions,
-    selections: Selections,
-    learning: Learning,
-    choices: Choices,
-    ledger: Ledger,
 }
 
 impl Audit<'_> {
@@ -87,10 +72,10 @@ impl Audit<'_> {
         }
         let (store, at, hasher) = (&self.store.uncached(), self.options.at, Arc::new(RowHasher::new()?));
         let mut segments = Segments::list(store, at).await?;
-        let numbers = chain::numbers(store, at).await?;
-        let (mut report, mut chain, mut blobs) = (Report::default(), Chain::new(), Blobs::new(store));
-        let (mut history, mut expected_at, last) =
-            (History::default(), None, numbers.last().copied().unwrap_or(0));
+        let Listing { numbers, strays } = Listing::of(store, at).await?;
+        let (mut chain, mut blobs, mut history) =
+            (Chain::new(self.expect), Blobs::new(store), History::default());
+        let (mut report, last) = (Report::default(), numbers.last().copied().unwrap_or(0));
         let mut links = std::pin::pin!(chain::links(store, numbers, hasher.clone(), self.options.threads));
         while let Some((number, link)) = links.try_next().await? {
             chain.follow(number, &link, &mut report);
@@ -98,11 +83,6 @@ impl Audit<'_> {
             if number.is_multiple_of(100) {
                 (self.progress)(&format!("reading commit {number} of {last}"));
             }
-            expected_at = expected_at.or(self
-                .expect
-                .as_ref()
-                .filter(|hash| **hash == link.header.hash)
-                .map(|_| number));
             segments.follow(&link);
             blobs.follow(number, &link.events).await?;
             // Past a break, whatever depends on the lost events would be found wrong too.
@@ -110,11 +90,10 @@ impl Audit<'_> {
                 history.follow(store, link, self.task, &mut report).await?;
             }
         }
-        chain.finish(&mut report);
+        chain.finish(&strays, &mut report);
         blobs.finish(store, &mut report).await?;
         (self.progress)("comparing the segments");
         segments.finish(store, &hasher, last, at.is_none(), &mut report).await?;
-        report_head(&chain, self.expect.as_ref(), expected_at, &mut report);
 
         let options = LogOptions { at: Some(chain.sound), warn: Arc::new(|_| {}), ..self.options };
         let log = match report.has_failed(Check::Segments) || chain.sound < last {
@@ -124,77 +103,24 @@ impl Audit<'_> {
         if chain.sound < last {
             let why = "its laps, choices and calls were checked only as far as the chain holds";
             report.add(Check::Commits, Verdict::Skipped, format_args!("after commit {}", chain.sound), why);
+            report.pass_only_up_to(chain.sound);
         } else if let Some(task) = self.task {
             log.catalog().expect_task(task).await?;
         } else if last == 0 && report.findings() == 0 && !store.is_made()? {
             return Err(Error::failed(format!("there is no store at {store}")).hint("check --store"));
         }
-        history.drivers.finish(&mut report);
-        history.decisions.finish(store, &mut report).await?;
-        history.selections.finish(log.catalog(), self.dreams, self.progress, &mut report).await?;
-        history.learning.finish(log.catalog(), &mut report).await?;
-        history.choices.finish(&mut report);
-        history.ledger.finish(log.catalog(), chain.sound, &mut report).await?;
+        history.finish(&log, self.dreams, self.progress, &mut report).await?;
         #[cfg(feature = "polars")]
         if self.cross_check {
             cross_check::run(store, log.catalog(), chain.sound, self.progress, &mut report).await?;
         }
-        if let Some(rescore) = self.rescore {
-            rescore.run(&log, self.store.folder(), self.progress, &mut report).await?;
+        match self.rescore {
+            Some(rescore) => rescore.run(&log, self.store.folder(), self.progress, &mut report).await?,
+            None => {
+                let why = "scores are taken as they were logged; --rescore evaluates programs again";
+                report.add(Check::Scores, Verdict::Skipped, "0 attempts", why);
+            }
         }
         Ok(report)
-    }
-}
-
-impl History {
-    async fn follow(
-        &mut self,
-        store: &Store,
-        link: Link,
-        task: Option<&str>,
-        report: &mut Report,
-    ) -> Result<()> {
-        let commit = link.header.commit;
-        for (seq, event) in
-            (0..).zip(link.events).filter(|(_, event)| task.is_none_or(|task| event.task == task))
-        {
-            let verdicts = [
-                (Check::Drivers, self.drivers.follow(&link.header.writer, &event)),
-                (Check::Selections, self.selections.follow(commit, &event)),
-                (Check::Models, self.learning.follow(&event)),
-                (Check::Choices, self.choices.follow(&event)),
-                (Check::Ledger, self.ledger.follow((commit, seq), &event)),
-            ];
-            for (check, problem) in
-                verdicts.into_iter().filter_map(|(check, verdict)| Some((check, verdict.err()?)))
-            {
-                report.fail_at(check, commit, problem);
-            }
-            self.decisions.follow(store, commit, event, report).await?;
-        }
-        Ok(())
-    }
-}
-
-fn report_head(chain: &Chain, expect: Option<&Digest>, expected_at: Option<u64>, report: &mut Report) {
-    match (expect, expected_at) {
-        (Some(hash), None) => {
-            let problem =
-                format!("no commit up to this one has the hash {hash}: the log was cut or rewritten");
-            report.fail_at(Check::Expected, chain.last, problem);
-        }
-        (_, Some(number)) if number <= chain.sound => report.add(
-            Check::Expected,
-            Verdict::Ok,
-            format_args!("commit {number}"),
-            "it has the expected hash",
-        ),
-        _ => {}
-    }
-    // The hash of a log that is wrong must not be taken down as one to expect.
-    if let Some(hash) =
-        chain.hash.as_ref().filter(|_| chain.sound == chain.last && !report.has_failed(Check::Expected))
-    {
-        report.pass(Check::Head, format_args!("commit {}", chain.last), hash);
     }
 }

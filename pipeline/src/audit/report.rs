@@ -1,6 +1,7 @@
 //! What an audit found.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 /// More findings of one check than this are only counted.
 const MOST_FINDINGS: usize = 100;
@@ -52,7 +53,9 @@ pub enum Verdict {
     Failed,
     /// All that was checked is right.
     Ok,
-    /// It could not be checked, as the detail says.
+    /// All is right as far as the chain of commits holds.
+    Partial,
+    /// It was not checked, as the detail says.
     Skipped,
 }
 
@@ -81,6 +84,8 @@ pub struct Entry {
 pub struct Report {
     entries: Vec<Entry>,
     findings: BTreeMap<Check, usize>,
+    /// The commit past which the remaining checks cannot see.
+    horizon: Option<u64>,
 }
 
 impl Report {
@@ -128,10 +133,19 @@ impl Report {
     }
 
     /// Says what `check` covered, unless it has failed.
-    pub(super) fn pass(&mut self, check: Check, subject: impl ToString, detail: impl ToString) {
-        if !self.has_failed(check) {
-            self.add(check, Verdict::Ok, subject, detail);
+    pub(super) fn pass(&mut self, check: Check, subject: impl ToString, detail: impl Display) {
+        match self.horizon {
+            _ if self.has_failed(check) => {}
+            Some(last) => {
+                self.add(check, Verdict::Partial, subject, format_args!("up to commit {last}: {detail}"))
+            }
+            None => self.add(check, Verdict::Ok, subject, detail),
         }
+    }
+
+    /// Makes every later pass a partial one.
+    pub(super) fn pass_only_up_to(&mut self, commit: u64) {
+        self.horizon = Some(commit);
     }
 }
 

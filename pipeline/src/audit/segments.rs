@@ -68,17 +68,18 @@ impl Segments {
         whole: bool,
         report: &mut Report,
     ) -> Result<()> {
+        let (beyond, within): (Vec<_>, Vec<_>) =
+            self.listed.iter().partition(|listed| whole && listed.last > last);
+        if let Some(furthest) = beyond.into_iter().max_by_key(|listed| listed.last) {
+            let problem = format!(
+                "the log was cut: it ends at commit {last}, and {} goes on to {}",
+                furthest.path(),
+                furthest.last
+            );
+            report.fail_at(Check::Segments, last + 1, problem);
+        }
         let mut checked = 0;
-        for listed in &self.listed {
-            if whole && listed.last > last {
-                let problem = format!(
-                    "commit {} is missing, though {} holds it: the log was cut",
-                    last + 1,
-                    listed.path()
-                );
-                report.fail_at(Check::Segments, last + 1, problem);
-                continue;
-            }
+        for listed in within {
             match self.compare(store, listed, hasher).await {
                 Ok(()) => checked += 1,
                 Err(Fault::Gone) => {}

@@ -157,7 +157,12 @@ pub(super) fn checked_header(number: u64, file: &[u8]) -> Result<Header> {
         return Err(Error::failed(problem).hint("upgrade dreamlog"));
     }
     let header: Header =
-        seal::header(file, HEADER_START).ok_or_else(|| damaged(number, "is damaged: it has no header"))?;
+        seal::header(file, HEADER_START).ok_or_else(|| match file.ends_with(seal::MAGIC) {
+            true => {
+                damaged(number, "is damaged: it lacks dreamlog's header, as if another tool had rewritten it")
+            }
+            false => damaged(number, "is damaged: it is cut short, or is not Parquet"),
+        })?;
     match header.commit {
         _ if !seal::is_intact(file, &header.hash) => {
             Err(damaged(number, "is damaged: its bytes do not match its hash"))

@@ -10,6 +10,9 @@ use serde::de::DeserializeOwned;
 /// The header's key in a file's key-value metadata.
 pub(super) const METADATA_KEY: &str = "dreamlog";
 
+/// What a Parquet file begins and ends with.
+pub(super) const MAGIC: &[u8] = b"PAR1";
+
 /// Writes the hash over the last zeros that have its length.
 pub(super) fn close(bytes: &mut [u8]) -> Option<Digest> {
     let (at, hash) = (rfind(bytes, Digest::zero().as_str().as_bytes())?, Digest::of(&bytes));

@@ -21,14 +21,13 @@ use parquet::file::reader::{ChunkReader, Length};
 use serde::{Deserialize, Serialize};
 
 use super::name::{Listed, file_name};
-use crate::log::seal;
+use crate::log::seal::{self, MAGIC};
 use crate::log::store::{Object, Store};
 
 /// Raise it when the index, the tallies or the order of rows change. A build ignores other layouts than its own.
 pub(super) const LAYOUT: u32 = 1;
 
 const HEADER_START: &[u8] = br#"{"dreamlog_segment":"#;
-const MAGIC: &[u8] = b"PAR1";
 const BATCH_ROWS: usize = 8192;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

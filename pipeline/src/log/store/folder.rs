@@ -47,6 +47,9 @@ impl Folder {
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
                 "free some space, then run the same command to resume"
             }
+            _ if self.root.is_file() => {
+                "that is a file, and a store is a folder: if it is an archive, unpack it"
+            }
             _ => "check the path, its permissions and its free space, then run the same command again",
         };
         Error::failed(format!("cannot use the store at {}: {cause}", self.name)).hint(hint)
