@@ -3,7 +3,7 @@
 -- policy: The revision that it deployed.
 -- probes: Its attempts.
 -- rounds: Its rounds.
--- best: Its highest score as first measured.
+-- best: Its highest score as first measured. Negated if the task minimises.
 -- confirmed: Its best program's score when measured afresh.
 -- calls: How many it made, those of the policy writer and of learning included.
 -- workers: Its limit on attempts a round.

@@ -1,6 +1,6 @@
 -- A tree.
 --
--- best: Its highest score as first measured, the root's included.
+-- best: Its highest score as first measured, the root's included. Negated if the task minimises.
 -- probes: Its attempts.
 -- rounds: Its rounds. NULL for an import.
 -- failed: How many of its nodes failed.

@@ -83,6 +83,8 @@ fn nothing_private_reaches_the_page_and_no_text_can_end_its_element() {
         assert!(!page.0.contains(secret), "{secret}");
     }
     assert_eq!(page.block("remarks-0")[2]["error"], HOSTILE);
+    let head = lab.project.rows(&["audit"]).pop().unwrap()["detail"].as_str().unwrap().to_owned();
+    assert!(head.starts_with(page.facts()["hash"].as_str().unwrap()) && !page.0.contains(&head));
     assert!(!Page::of(&lab.project, &["--diff-mb", "0"]).0.contains("score = "));
 }
 

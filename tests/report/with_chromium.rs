@@ -68,6 +68,8 @@ fn after_an_import_and_a_dream_the_top_says_which_strategy_is_better_and_by_how_
             "This is an estimate",
             "Island sampling",
             "not run yet",
+            "imported and not measured here",
+            "--task FOLDER --store STORE",
             "no calls",
         ],
     );

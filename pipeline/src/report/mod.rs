@@ -71,6 +71,8 @@ pub struct Report {
 struct Facts {
     task: String,
     commit: u64,
+    /// Only the start of its hash, since the whole of it opens a worker that has no token.
+    hash: String,
     /// For each version of the task, whether it minimises.
     minimize: BTreeMap<u32, bool>,
     worlds: Vec<World>,
@@ -134,6 +136,7 @@ impl Report {
         let facts = Facts {
             task: name.into(),
             commit: log.head(),
+            hash: log.last_commit().hash.short().into(),
             minimize: milestones.iter().filter_map(direction).collect(),
             worlds,
             rollouts,

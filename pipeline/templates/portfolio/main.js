@@ -30,6 +30,6 @@ function showLearning() {
 }
 
 let chooseTask = null;
-const summary = ["a portfolio", counted(sum(tasks.map((task) => task.laps)), "lap"), `as of commit ${facts.commit}`];
+const summary = ["a portfolio", counted(sum(tasks.map((task) => task.laps)), "lap"), `as of commit ${facts.commit} (${facts.hash}…)`];
 const details = [() => (chooseTask = showGraph()), showGrowth, () => showRepertoire(chooseTask), showLearning];
 showPage(summary.join(" · "), [showStanding, ...(tasks.length ? details : [])]);

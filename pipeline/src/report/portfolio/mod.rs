@@ -26,6 +26,8 @@ const SCRIPTS: &str = concat!(
 pub struct PortfolioReport {
     portfolio: String,
     commit: u64,
+    /// The start of its hash.
+    hash: String,
     chooser: Chooser,
     choices: u32,
     random_choices: u32,
@@ -66,6 +68,7 @@ impl PortfolioReport {
         Ok(Self {
             portfolio: name.into(),
             commit: log.head(),
+            hash: log.last_commit().hash.short().into(),
             chooser: history.portfolio.rules().chooser,
             choices: history.choices.len() as u32,
             random_choices: history.choices.iter().filter(|(choice, _)| choice.explored).count() as u32,

@@ -46,7 +46,7 @@ function drawHeights(holder, heights) {
 function showBest(holder, onpick) {
   const { best } = facts;
   const world = worlds[best.world];
-  const measured = best.measurements ? `, from ${counted(best.measurements, "fresh measurement")}` : ", as first measured";
+  const measured = best.measurements ? `, measured again ${counted(best.measurements, "time")} by the run` : world.lap ? ", as first measured" : ", imported and not measured here";
   const listing = () => best.files.map(([path, text]) => [path && el("h3", path), el("pre", text)]);
   const picture = el("div");
   fill(

@@ -9,7 +9,7 @@ function summary() {
     versions.length > 1 && `version ${latestVersion}`,
     learning?.models.length && counted(learning.models.length + learning.earlier_models, "model"),
     direction(latestVersion),
-    `as of commit ${facts.commit}`,
+    `as of commit ${facts.commit} (${facts.hash}…)`,
   ];
   return parts.filter(Boolean).join(" · ");
 }

@@ -59,7 +59,7 @@ function lapsChart(laps, version) {
       ...hover(ends, (end) => `${end.world.name}: ${scoreText(end.score, version)}, ${end.isOpen ? "not finished" : `by ${familyOf(end.policy)}`}`),
     },
   ];
-  return { traces, x: { title: "calls", rangemode: "tozero" }, y: axis };
+  return { traces, x: { title: "calls of these laps", rangemode: "tozero" }, y: axis };
 }
 
 function importsChart(runs, version) {
@@ -100,6 +100,7 @@ function showProgress(holder, onpick) {
   };
   const plot = el("div.chart");
   const caveat = versions.length > 1 && " The task was edited, and scores of different versions are never compared.";
-  fill(holder, el("h2", "Best against calls"), chooser("History", views.map(([name]) => name), chosen, choose), plot, el("p.quiet", "Click a point to open its node. Scores far worse than the rest are off the scale.", caveat));
+  const scope = worlds.some((world) => world.lap) && " Calls before the first lap are left out, and a lap that began again counts only its attempts. The costs below have every call.";
+  fill(holder, el("h2", "Best against calls"), chooser("History", views.map(([name]) => name), chosen, choose), plot, el("p.quiet", "Click a point to open its node. Scores far worse than the rest are off the scale.", scope, caveat));
   redraw = chart(plot, () => views[chosen][1](), onpick);
 }

@@ -8,7 +8,7 @@ function outcomeOf({ world: name, forecast, version, lap: after }) {
   if (world.version !== version) return [reached, ", after an edit of the task"];
   if (!forecast) return reached;
   const isBelow = !(lap.best >= forecast.low);
-  return [reached, isBelow ? el("span.bad", ", worse than forecast") : el("span.good", lap.best > forecast.high ? ", better than forecast" : ", as forecast")];
+  return [reached, isBelow ? el("span.bad", ", worse than forecast") : el("span.good", lap.best > forecast.high ? ", better than forecast" : ", within the forecast's range")];
 }
 
 function revisionView(revision, isOpen) {

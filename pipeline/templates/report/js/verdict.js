@@ -149,7 +149,7 @@ function showVerdict() {
     !own && choice.forecast && el("p.quiet", `The forecast for lap ${lap + 1} with it is ${forecastWords(choice.forecast, version)}.`),
     verdict.is_stale && el("p", "The history has grown since this dream. ", command("dream"), " brings it up to date."),
     version !== latestVersion && el("p.bad", `This is of version ${version} of the task, which has since been edited.`),
-    lap === 0 && !worlds.some((world) => world.lap) && el("p", "To carry on with it, run ", code("dreamlog run --laps 1"), " in the task's folder."),
+    lap === 0 && !worlds.some((world) => world.lap) && el("p", "To carry on with it, run ", code("dreamlog run --laps 1 --task FOLDER --store STORE"), " with the task's folder and this store."),
   );
   const plot = own && el("div.chart");
   fill(card, el("h2", own ? own.headline : headline), own?.tiles, plot ? el("div.split.even", words, plot) : words, fold("details", "How each strategy did", () => standingsView(verdict, version), own?.isBetter === false));
