@@ -17,8 +17,12 @@
 -- record: The best of the earlier laps, as its policy was told.
 -- laps_stalled: How many laps had passed since that rose.
 -- model: The revision of the agent's model, if the task learns.
+-- key: What `--key` called it.
+-- time: When it last began.
+-- failed: How many of its nodes failed.
+-- run_seed: The run's `--seed`.
 WITH begun AS (
-    SELECT DISTINCT ON (task, lap) task, lap, version, world, policy, model, attrs
+    SELECT DISTINCT ON (task, lap) task, lap, version, world, policy, model, "time", attrs
     FROM events WHERE kind = 'lap' ORDER BY task, lap, "commit" DESC
 ), measured AS (
     SELECT task, version, world, max(score) AS score FROM bests GROUP BY task, version, world
@@ -39,7 +43,11 @@ SELECT begun.task, begun.lap, begun.world, begun.policy, worlds.probes, worlds.r
     foreseen.forecast, foreseen.forecast_low, foreseen.forecast_high,
     json_get_float(attrs, 'record') AS record,
     json_get_int(attrs, 'laps_stalled') AS laps_stalled,
-    begun.model
+    begun.model,
+    json_get_str(attrs, 'key') AS "key",
+    begun."time",
+    worlds.failed,
+    CAST(json_as_text(attrs, 'run_seed') AS BIGINT UNSIGNED) AS run_seed
 FROM begun
 JOIN chosen ON (chosen.task = begun.task AND chosen.lap = begun.lap)
 JOIN worlds ON (worlds.task = begun.task AND worlds.world = begun.world)

@@ -84,6 +84,9 @@ fn each_key_makes_one_lap() {
         night(key);
     }
     assert_eq!(project.value("SELECT count(*) FROM laps"), 3);
+    let of_a_night =
+        "SELECT lap FROM laps WHERE key = 'tuesday' AND time <= now() AND failed >= 0 AND run_seed = 0";
+    assert_eq!(project.column(of_a_night).len(), 1);
     for _ in 0..2 {
         for stage in [&["deploy", "--key", "thursday"][..], &["dream"], &["select"]] {
             project.quick(stage).success();
