@@ -1,6 +1,5 @@
 //! Read-only SQL over the events, their views and `replay(…)`.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::array::{AsArray, RecordBatch};
@@ -20,6 +19,7 @@ use crate::EventTable;
 use crate::blobs::{BlobFunction, BlobSource};
 use crate::errors::query_error;
 use crate::event_table::TallyTable;
+use crate::params::Params;
 use crate::replay::ReplayFunction;
 use crate::spread::{Crew, Spread};
 use crate::views::{self, EVENTS, GLOSSARY, VIEWS};
@@ -83,24 +83,16 @@ impl Catalog {
         frame.execute_stream().await.map_err(query_error)
     }
 
-    /// As [`Self::stream`] for a user's query, where `$name` stands for a value. One that reads as a number is
-    /// one, unless it is in quotes or `sql` compares it with text.
+    /// As [`Self::stream`] for a user's query, where `$name` stands for the value of that name.
     pub async fn stream_with(
         &self,
         sql: &str,
         values: &[(String, String)],
     ) -> Result<SendableRecordBatchStream> {
-        let frame = self.plan(sql).await?;
-        let mut typed = HashMap::new();
-        for (name, wanted) in frame.logical_plan().get_parameter_types().map_err(query_error)? {
-            let name = name.trim_start_matches('$');
-            let Some((_, text)) = values.iter().rfind(|(given, _)| given == name) else {
-                return Err(
-                    Error::usage(format!("`${name}` has no value")).hint(format!("add --param {name}=VALUE"))
-                );
-            };
-            typed.insert(name.to_owned(), literal(text, wanted.is_some_and(|wanted| wanted.is_string())));
-        }
+        let (params, mut statement) = (Params(values), self.parse(sql)?);
+        params.fill_table_functions(&mut statement)?;
+        let frame = self.plan_statement(statement).await?;
+        let typed = params.for_plan(frame.logical_plan())?;
         let (mut state, plan) = frame.with_param_values(typed).map_err(query_error)?.into_parts();
         if let Some(crew) = self.crew() {
             let rule = Arc::new(Spread { cores: crew.cores().await?, crew });
@@ -194,13 +186,17 @@ impl Catalog {
 
     /// Boxed, because views are planned by planning their own queries.
     fn plan<'a>(&'a self, sql: &'a str) -> BoxFuture<'a, Result<DataFrame>> {
-        Box::pin(self.plan_statement(sql))
+        Box::pin(async { self.plan_statement(self.parse(sql)?).await })
     }
 
-    async fn plan_statement(&self, sql: &str) -> Result<DataFrame> {
+    fn parse(&self, sql: &str) -> Result<Statement> {
+        let state = self.context.state_ref();
+        let state = state.read();
+        state.sql_to_statement(sql, &state.config().options().sql_parser.dialect).map_err(query_error)
+    }
+
+    async fn plan_statement(&self, statement: Statement) -> Result<DataFrame> {
         let state = self.context.state();
-        let dialect = state.config().options().sql_parser.dialect;
-        let statement = state.sql_to_statement(sql, &dialect).map_err(query_error)?;
         // Planning a statement that names a file may already look at it, so it is refused before that too.
         if !only_reads(&statement) {
             return Err(read_only());
@@ -211,13 +207,6 @@ impl Catalog {
         nothing_but_queries.with_allow_statements(false).verify_plan(&plan).map_err(|_| read_only())?;
         Ok(DataFrame::new(state, plan))
     }
-}
-
-fn literal(text: &str, is_text: bool) -> ScalarValue {
-    let quoted = text.strip_prefix('\'').and_then(|text| text.strip_suffix('\''));
-    let number =
-        text.parse::<i64>().map(ScalarValue::from).or_else(|_| text.parse::<f64>().map(ScalarValue::from));
-    number.ok().filter(|_| !is_text).unwrap_or_else(|| quoted.unwrap_or(text).into())
 }
 
 fn only_reads(statement: &Statement) -> bool {

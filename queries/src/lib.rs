@@ -9,6 +9,7 @@ mod engine;
 mod errors;
 mod event_table;
 mod history;
+mod params;
 mod policy;
 mod replay;
 pub mod script;

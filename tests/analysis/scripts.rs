@@ -24,6 +24,14 @@ fn a_file_or_standard_input_runs_statement_by_statement() {
 }
 
 #[test]
+fn replay_takes_parameters_as_its_arguments() {
+    let project = Project::with_worlds(RUNS);
+    let query = "SELECT count(*) AS n FROM replay($task, $policy) WHERE probes > $least";
+    assert_eq!(csv(&project, &[query, "--param", "policy=greedy", "--param", "least=0"]), "n\n2\n");
+    project.run(&["sql", query]).fails(2, &["`$policy` has no value"]);
+}
+
+#[test]
 fn blob_gives_text_anywhere_in_a_query_and_reads_only_blobs() {
     let project = Project::with_worlds(RUNS);
     let query = "SELECT blob(own.blob) AS program FROM nodes AS own JOIN nodes AS other
