@@ -35,3 +35,7 @@ for _ in 1 2 3 4 5; do
   time dreamlog report --out "$work/report.html" 2>/dev/null
 done
 wc -c <"$work/report.html"
+
+# The milliseconds until the page is drawn, and those of a click. This needs Playwright and Chromium.
+echo '[["evaluate", "performance.now()"], ["time_click", "#worlds .tree", 0.5, 0.5]]' |
+  "${DREAMLOG_TEST_PYTHON:-python3}" "$(dirname "$0")/../../tests/report/browser.py" "$work/report.html"

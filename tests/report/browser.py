@@ -82,6 +82,7 @@ class Visit:
         tree.click(position=tree.evaluate(FIND_NODE, words))
 
     def time_click(self, selector, across, down):
+        """For jobs/benches/report.sh."""
         target = self.page.locator(selector).first
         target.scroll_into_view_if_needed()
         return target.evaluate(TIME_CLICK, [across, down])
