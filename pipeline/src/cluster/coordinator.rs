@@ -20,7 +20,6 @@ use super::links::{Absence, Links};
 use super::task::{Work, rebuilt};
 use super::{Cluster, codec, stage};
 use crate::Warn;
-use crate::log::elsewhere::other_store;
 
 /// How often tasks are sent again after a broken call, while every worker seems well.
 const MOST_HICCUPS: usize = 3;
@@ -28,7 +27,7 @@ const MOST_HICCUPS: usize = 3;
 /// An error names no more workers than this.
 const MOST_NAMED: usize = 5;
 
-pub(crate) struct Coordinator {
+pub(super) struct Coordinator {
     links: Links,
     context: Arc<TaskContext>,
     head: Box<dyn Fn() -> Head + Send + Sync>,
@@ -86,8 +85,8 @@ impl Coordinator {
         let check = vec![Work::Check(head.clone())];
         let mut outcome = stage::run(self.context.session_config(), check, vec![url.clone()]).await;
         match outcome.answers.pop().flatten() {
-            Some(Ok(_)) => Ok(cores),
-            Some(Err(problem)) if problem == other_store().message => Err(Absence::Refused(
+            Some(Ok(rows)) if !rows.is_empty() => Ok(cores),
+            Some(Ok(_)) => Err(Absence::Refused(
                 Error::failed(format!("the worker at {} serves another store", shown(url))).hint(format!(
                     "start it with the same --store; its own lacks our commit {}",
                     head.commit

@@ -45,10 +45,13 @@ impl Stock {
             .ok_or_else(|| exec_datafusion_err!("only a worker runs tasks"))
     }
 
-    /// Fails unless the store has `head`.
-    pub async fn expect(&self, head: &Head) -> Result<()> {
-        let check = elsewhere::expect_commit(&self.store, head);
-        self.heads.try_get_with_by_ref(head, check).await.map_err(Arc::unwrap_or_clone)
+    /// Whether the store has `head`. Only a yes is remembered, since a copy may catch up.
+    pub async fn has(&self, head: &Head) -> Result<bool> {
+        let has = self.heads.get(head).await.is_some() || elsewhere::has_commit(&self.store, head).await?;
+        if has {
+            self.heads.insert(head.clone(), ()).await;
+        }
+        Ok(has)
     }
 }
 
@@ -61,7 +64,9 @@ impl Depot for Stock {
 
     async fn grounds(&self, origin: &Origin) -> Result<Arc<Grounds>> {
         let load = async {
-            self.expect(&origin.head).await?;
+            if !self.has(&origin.head).await? {
+                return Err(other_store());
+            }
             let options = LogOptions { at: Some(origin.head.commit), ..self.options.clone() };
             let log = Log::open(self.store.clone(), options).await?;
             if log.last_commit() != origin.head {

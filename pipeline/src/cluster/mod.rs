@@ -17,10 +17,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use self::coordinator::Coordinator;
+use dreamlog_queries::spread::Crew;
+use dreamlog_schemas::Result;
+
+use self::coordinator::Coordinator;
 pub use self::gate::Token;
 pub use self::worker::{Tls, Worker, WorkerOptions};
-use crate::Warn;
+use crate::{Log, LogOptions, Store, Warn};
 
 /// A coordinator and its workers must agree on this.
 pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("DREAMLOG_SOURCE_HASH"));
@@ -42,9 +45,23 @@ pub struct Cluster {
 
 impl Cluster {
     /// The workers at `urls`, with the token of the environment.
-    pub fn new(urls: impl IntoIterator<Item = impl Into<String>>) -> dreamlog_schemas::Result<Self> {
+    pub fn new(urls: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
         let (urls, token) = (urls.into_iter().map(Into::into).collect(), Token::from_environment()?);
         Ok(Self { urls, token, authority: None, patience: Duration::from_secs(10), warn: Arc::new(|_| {}) })
+    }
+}
+
+impl Log {
+    /// As [`Self::open`]. The workers of `cluster` then run its replays and its users' queries.
+    pub async fn open_on(cluster: Option<&Cluster>, store: Store, options: LogOptions) -> Result<Arc<Self>> {
+        let log = Self::open(store, options).await?;
+        if let Some(cluster) = cluster {
+            let coordinator = Coordinator::new(cluster, log.last_commit_later())?;
+            // A cluster that is set up wrongly shows now, and not after a lap has been paid for.
+            coordinator.cores().await?;
+            log.catalog().set_crew(Arc::new(coordinator));
+        }
+        Ok(log)
     }
 }
 

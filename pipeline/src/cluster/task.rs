@@ -17,7 +17,9 @@ use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
+use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties};
 use dreamlog_queries::query_error;
@@ -37,7 +39,7 @@ static ANSWER: LazyLock<Arc<PlanProperties>> = LazyLock::new(|| {
 
 #[derive(Debug, Clone)]
 pub(super) enum Work {
-    /// To say whether its store has this commit.
+    /// To give a row if its store has this commit, and else none.
     Check(Head),
     Run(Plan),
 }
@@ -56,10 +58,9 @@ pub(super) type Answer = Result<Vec<RecordBatch>, String>;
 pub(super) fn read_answer(row: &RecordBatch) -> Result<(usize, Answer)> {
     let number = row.column(0).as_primitive::<UInt64Type>().value(0) as usize;
     let (batches, error) = (row.column(1).as_binary::<i64>(), row.column(2).as_string::<i32>());
-    let answer = match batches.value(0) {
-        _ if error.is_valid(0) => Err(error.value(0).into()),
-        [] => Ok(Vec::new()),
-        bytes => Ok(StreamReader::try_new(bytes, None)?.collect::<Result<_, _>>()?),
+    let answer = match error.is_valid(0) {
+        true => Err(error.value(0).into()),
+        false => Ok(StreamReader::try_new(batches.value(0), None)?.collect::<Result<_, _>>()?),
     };
     Ok((number, answer))
 }
@@ -128,10 +129,14 @@ impl ExecutionPlan for Task {
         let (stock, work, mut running) = (Stock::of(&context)?, self.work.clone(), JoinSet::new());
         let (cores, number, schema): (_, _, SchemaRef) = (stock.cores.clone(), self.number, self.schema());
         let done = async move {
-            match work {
-                Work::Check(head) => stock.expect(&head).await.map(|()| Vec::new()),
-                Work::Run(plan) => packed(plan, context).await.map_err(query_error),
-            }
+            let plan: Plan = match work {
+                Work::Check(head) if stock.has(&head).await? => {
+                    Arc::new(PlaceholderRowExec::new(Schema::empty().into()))
+                }
+                Work::Check(_) => Arc::new(EmptyExec::new(Schema::empty().into())),
+                Work::Run(plan) => plan,
+            };
+            packed(plan, context).await.map_err(query_error)
         };
         // Dropping the set stops the work.
         running.spawn_on(done, &cores);

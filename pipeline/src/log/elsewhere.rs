@@ -29,8 +29,7 @@ impl Span {
     }
 }
 
-/// Fails unless `store` has `head`.
-pub(crate) async fn expect_commit(store: &Store, head: &Head) -> Result<()> {
+pub(crate) async fn has_commit(store: &Store, head: &Head) -> Result<bool> {
     let hash = match head.commit {
         0 => Some(Digest::zero()),
         number => {
@@ -38,7 +37,7 @@ pub(crate) async fn expect_commit(store: &Store, head: &Head) -> Result<()> {
             file.map(|file| checked_header(number, &file)).transpose()?.map(|header| header.hash)
         }
     };
-    hash.filter(|hash| *hash == head.hash).map(drop).ok_or_else(other_store)
+    Ok(hash.as_ref() == Some(&head.hash))
 }
 
 /// The segment that has `address`. If it has been merged away since, it is made again from the log.
@@ -58,7 +57,9 @@ pub(crate) async fn stretch(store: &Store, warn: &Warn, address: &str) -> Result
     if let Some(segment) = opened.into_iter().find(|segment| segment.span().hash == head.hash) {
         return Ok(segment);
     }
-    expect_commit(store, &head).await?;
+    if !has_commit(store, &head).await? {
+        return Err(other_store());
+    }
     let mut pieces = Vec::new();
     reader.read_commits(first..=head.commit, &mut pieces).await?;
     Ok(Segment::merge(&pieces, &Span::of(&pieces), &reader).await?)

@@ -21,7 +21,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use dreamlog_queries::Catalog;
-use dreamlog_queries::spread::{Crew, Head};
+use dreamlog_queries::spread::Head;
 use dreamlog_schemas::{Digest, Error, Result};
 
 pub(crate) use self::append::Right;
@@ -36,7 +36,6 @@ use self::shelf::Shelf;
 pub use self::store::{Store, StoreOptions};
 pub(crate) use self::unread::{Flaw, Unread};
 use crate::Clock;
-use crate::cluster::{Cluster, Coordinator};
 
 /// Is told of trouble that changes no result.
 pub type Warn = Arc<dyn Fn(&Error) + Send + Sync>;
@@ -88,19 +87,6 @@ impl Log {
         let reader = Reader { store, warn: options.warn.clone() };
         let opened = reader.segments(options.at.unwrap_or(u64::MAX)).await?;
         Self::new(reader, opened, options).await
-    }
-
-    /// As [`Self::open`]. The workers of `cluster` then run its replays and its users' queries.
-    pub async fn open_on(cluster: Option<&Cluster>, store: Store, options: LogOptions) -> Result<Arc<Self>> {
-        let log = Self::open(store, options).await?;
-        if let Some(cluster) = cluster {
-            let shelf = log.shelf.clone();
-            let coordinator = Coordinator::new(cluster, move || shelf.span().head())?;
-            // A cluster that is set up wrongly shows now, and not after a lap has been paid for.
-            coordinator.cores().await?;
-            log.catalog.set_crew(Arc::new(coordinator));
-        }
-        Ok(log)
     }
 
     /// Reads and verifies every commit, as if there were no segments.
@@ -155,6 +141,12 @@ impl Log {
 
     pub(crate) fn last_commit(&self) -> Head {
         self.shelf.span().head()
+    }
+
+    /// Gives [`Self::last_commit`] as it then is, to one whom the log itself holds.
+    pub(crate) fn last_commit_later(&self) -> impl Fn() -> Head + Send + Sync + use<> {
+        let shelf = self.shelf.clone();
+        move || shelf.span().head()
     }
 
     /// Whether the store has commits that this process does not know. Opening it again shows them.
