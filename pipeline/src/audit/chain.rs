@@ -12,9 +12,9 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use super::report::{Check, Report, Verdict, counted};
 use super::segments::RowHasher;
 use crate::Store;
-use crate::log::commit::{Commit, Header, damaged, file_name, missing, number_of};
+use crate::log::commit::{Commit, Header, damaged, missing};
 use crate::log::reading::{READS_IN_FLIGHT, past_the_end};
-use crate::log::store::{Entry, LOG};
+use crate::log::store::{Entry, LOG, commit_number};
 
 /// A commit that is whole.
 pub(super) struct Link {
@@ -36,7 +36,7 @@ impl Listing {
     async fn whole(store: &Store) -> Result<Self> {
         let mut listing = Self { numbers: BTreeSet::new(), strays: BTreeSet::new() };
         for Entry { name, .. } in store.list(LOG).await? {
-            match number_of(&name) {
+            match commit_number(&name) {
                 Some(number @ 1..) => listing.numbers.insert(number),
                 _ => name.ends_with(".parquet") && listing.strays.insert(name),
             };
@@ -67,7 +67,7 @@ pub(super) fn links(
     hasher: Arc<RowHasher>,
     threads: usize,
 ) -> impl Stream<Item = Result<(u64, Result<Link>)>> {
-    let fetch = async |number| Ok((number, store.get(LOG, &file_name(number)).await?));
+    let fetch = async |number| Ok((number, store.commit(number).await?));
     let decode = move |(number, file)| {
         let hasher = hasher.clone();
         let decoded = tokio::spawn(async move { (number, link(number, file, &hasher)) });

@@ -14,9 +14,8 @@ use serde::Deserialize;
 use super::ledger::differ;
 use super::report::{Check, Report, counted};
 use crate::Store;
-use crate::log::commit::{file_name, missing};
+use crate::log::commit::missing;
 use crate::log::reading::READS_IN_FLIGHT;
-use crate::log::store::LOG;
 
 /// How many commits are added up at once.
 const BATCH: usize = 512;
@@ -47,7 +46,7 @@ pub(super) async fn run(
     tell: &(dyn Fn(&str) + Sync),
     report: &mut Report,
 ) -> Result<()> {
-    let fetch = async |number| store.get(LOG, &file_name(number)).await?.ok_or_else(|| missing(number));
+    let fetch = async |number| store.commit(number).await?.ok_or_else(|| missing(number));
     let files = futures::stream::iter(1..=head).map(fetch).buffered(READS_IN_FLIGHT);
     let (mut batches, mut theirs, mut read) = (std::pin::pin!(files.try_chunks(BATCH)), Totals::default(), 0);
     while let Some(files) = batches.try_next().await.map_err(|stop| stop.1)? {

@@ -10,10 +10,10 @@ use tokio::sync::oneshot;
 use tokio::sync::oneshot::error::TryRecvError;
 
 use super::Log;
-use super::commit::{Commit, file_name};
+use super::commit::Commit;
 use super::fence::{Fence, Sighting};
 use super::reading::READS_IN_FLIGHT;
-use super::store::{BLOBS, LOG, Put};
+use super::store::{BLOBS, LOG, Put, commit_file};
 use crate::clock::pause;
 
 /// What an append needs of its task.
@@ -175,7 +175,7 @@ impl Log {
             }
             let batches = rows::stamp(&batches, number, self.clock().now().as_micros() as i64)?;
             let (ours, file) = Commit::seal(number, &self.options.writer, head.hash, batches)?;
-            match store.put_if_absent(LOG, &file_name(number), file.clone(), &self.shelf.ticket()).await? {
+            match store.put_if_absent(LOG, &commit_file(number), file.clone(), &self.shelf.ticket()).await? {
                 // A store that retries can report our own put as a lost race.
                 Put::Taken(theirs) if theirs != file => self.catch_up(Commit::read(number, theirs)?).await?,
                 _ => {
@@ -194,7 +194,7 @@ impl Log {
         let (mut next, mut width) = (winner.header.commit + 1, 1);
         self.follow(winner)?;
         loop {
-            let read = |number| async move { self.store().get(LOG, &file_name(number)).await };
+            let read = |number| self.store().commit(number);
             for file in futures::future::try_join_all((next..next + width).map(read)).await? {
                 let Some(file) = file else { return Ok(()) };
                 self.follow(Commit::read(next, file)?)?;

@@ -16,7 +16,7 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serde::{Deserialize, Serialize};
 
 use super::seal::{self, METADATA_KEY};
-use super::store::{LOG, Store};
+use super::store::{Store, commit_file};
 
 const HEADER_START: &[u8] = br#"{"dreamlog_format":"#;
 
@@ -40,17 +40,9 @@ pub(crate) struct Commit {
     pub batches: Vec<RecordBatch>,
 }
 
-pub(crate) fn file_name(number: u64) -> String {
-    format!("{number:020}.parquet")
-}
-
-pub(crate) fn number_of(file_name: &str) -> Option<u64> {
-    file_name.strip_suffix(".parquet").filter(|digits| digits.len() == 20)?.parse().ok()
-}
-
 /// The error for a commit that is not as it was written.
 pub(crate) fn damaged(number: u64, problem: impl std::fmt::Display) -> Error {
-    Error::failed(format!("commit {number} (log/{}) {problem}", file_name(number)))
+    Error::failed(format!("commit {number} (log/{}) {problem}", commit_file(number)))
         .hint("restore the file from a copy of the store; nothing was changed")
 }
 
@@ -125,7 +117,7 @@ impl Commit {
 
     /// Commit `number`, which is known to have been made.
     pub async fn fetch(store: &Store, number: u64) -> Result<Self> {
-        Self::read(number, store.get(LOG, &file_name(number)).await?.ok_or_else(|| missing(number))?)
+        Self::read(number, store.commit(number).await?.ok_or_else(|| missing(number))?)
     }
 
     /// Checks and decodes the file of commit `number`.

@@ -8,11 +8,11 @@ use dreamlog_queries::spread::Head;
 use dreamlog_schemas::{Digest, Error, Result};
 
 use super::Warn;
-use super::commit::{checked_header, file_name};
+use super::commit::checked_header;
 use super::piece::Span;
 use super::reading::Reader;
 use super::segment::{Listed, Segment};
-use super::store::{LOG, Store};
+use super::store::Store;
 
 /// It tells nothing of what the store has.
 pub(crate) fn other_store() -> Error {
@@ -33,7 +33,7 @@ pub(crate) async fn has_commit(store: &Store, head: &Head) -> Result<bool> {
     let hash = match head.commit {
         0 => Some(Digest::zero()),
         number => {
-            let file = store.get(LOG, &file_name(number)).await?;
+            let file = store.commit(number).await?;
             file.map(|file| checked_header(number, &file)).transpose()?.map(|header| header.hash)
         }
     };

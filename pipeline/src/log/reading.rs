@@ -7,10 +7,10 @@ use dreamlog_schemas::{Error, Result};
 use futures::{StreamExt, TryStreamExt};
 
 use super::Warn;
-use super::commit::{Commit, damaged, file_name};
+use super::commit::{Commit, damaged};
 use super::piece::{Piece, Span};
 use super::segment::{Fault, Listed, Segment, SegmentFile, passed_over};
-use super::store::{LOG, SEGMENTS, Store};
+use super::store::{SEGMENTS, Store};
 
 pub(crate) const READS_IN_FLIGHT: usize = 32;
 
@@ -105,7 +105,7 @@ impl Reader {
         if let Some(at) = at.filter(|at| *at < span.last) {
             return Ok(Span { last: at, hash: Commit::fetch(&self.store, at).await?.header.hash, ..span });
         }
-        let file = self.store.get(LOG, &file_name(span.last)).await?.ok_or_else(|| {
+        let file = self.store.commit(span.last).await?.ok_or_else(|| {
             damaged(span.last, format_args!("is missing, though {SEGMENTS}/{} holds it", segment.file.name()))
                 .hint(format!("restore it from a copy of the store, or delete {SEGMENTS}/ to go on from the log as it is"))
         })?;

@@ -16,7 +16,8 @@ use tokio::sync::OnceCell;
 
 use super::cache::Cache;
 use super::complaint::Complaint;
-use super::{Entry, Object, PART_BYTES, Put, STAGING, StoreOptions};
+use super::object::PART_BYTES;
+use super::{Entry, Object, Put, STAGING, StoreOptions};
 use crate::clock::pause;
 
 const LEAST_TRIES: u32 = 3;

@@ -12,7 +12,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use dreamlog_schemas::{Error, Result};
 
-use super::{BLOBS, Entry, LOG, Object, PACKS, Put, RESULTS, STAGING};
+use super::{BLOBS, Entry, LOG, Object, PACKS, Put, RESULTS, STAGING, commit_file};
 
 /// How many numbers past the last commit are tried, before the steps begin to double.
 const LOOK_AHEAD: u64 = 128;
@@ -180,10 +180,10 @@ impl Folder {
     }
 
     /// The last commit from `known` on. It looks well past a missing one, so that a gap is not taken for the end.
-    pub fn probe(&self, known: u64, file_name: impl Fn(u64) -> String) -> Result<u64> {
+    pub fn probe(&self, known: u64) -> Result<u64> {
         let (log, mut last, mut step) = (self.root.join(LOG), known, 1);
         while step < 1 << 24 {
-            match log.join(file_name(last + step)).try_exists().map_err(|cause| self.unusable(cause))? {
+            match log.join(commit_file(last + step)).try_exists().map_err(|cause| self.unusable(cause))? {
                 true => (last, step) = (last + step, 1),
                 false => step += if step < LOOK_AHEAD { 1 } else { step },
             }

@@ -6,10 +6,8 @@ mod cloud;
 mod complaint;
 mod credentials;
 mod folder;
+mod object;
 
-use std::fs::File;
-use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,6 +22,7 @@ pub(crate) use self::credentials::{
     CLUSTER_TOKEN, CLUSTER_TOKEN_FILE, cloud_secrets, credential_files, variable,
 };
 use self::folder::Folder;
+pub(super) use self::object::Object;
 
 pub(crate) const LOG: &str = "log";
 pub(crate) const BLOBS: &str = "blobs";
@@ -31,6 +30,15 @@ pub(crate) const PACKS: &str = "packs";
 pub(crate) const SEGMENTS: &str = "segments";
 pub(crate) const RESULTS: &str = "results";
 const STAGING: &str = "staging";
+
+/// The name of commit `number` in [`LOG`].
+pub(super) fn commit_file(number: u64) -> String {
+    format!("{number:020}.parquet")
+}
+
+pub(crate) fn commit_number(file_name: &str) -> Option<u64> {
+    file_name.strip_suffix(".parquet").filter(|digits| digits.len() == 20)?.parse().ok()
+}
 
 /// How a bucket is used. A folder needs none of this.
 #[derive(Debug, Clone)]
@@ -81,15 +89,6 @@ pub(crate) struct Entry {
     pub size: u64,
     /// Changes when a bucket's object is written again.
     pub tag: Option<String>,
-}
-
-/// Bytes that are read a few at a time.
-#[derive(Debug, Clone)]
-pub(super) enum Object {
-    Memory(Bytes),
-    /// An open file outlives its name.
-    File(Arc<File>),
-    Remote(Arc<Bucket>, Entry),
 }
 
 impl Store {
@@ -194,7 +193,12 @@ impl Store {
         }
     }
 
-    pub(crate) async fn get(&self, folder: &str, name: &str) -> Result<Option<Bytes>> {
+    /// The file of commit `number`, if it has been made.
+    pub(crate) async fn commit(&self, number: u64) -> Result<Option<Bytes>> {
+        self.get(LOG, &commit_file(number)).await
+    }
+
+    pub(super) async fn get(&self, folder: &str, name: &str) -> Result<Option<Bytes>> {
         match &self.0 {
             Place::Folder(local) => local.get(folder, name),
             Place::Bucket(bucket) => bucket.get(folder, name).await,
@@ -219,13 +223,12 @@ impl Store {
 
     /// The highest number of a commit, if it is past `known`. The search costs the same however large that is.
     pub(crate) async fn last_commit(&self, known: u64) -> Result<u64> {
-        use super::commit::{file_name, number_of};
         let listed = match &self.0 {
             _ if known == 0 => self.list(LOG).await?,
-            Place::Bucket(bucket) => bucket.list(LOG, Some(&file_name(known))).await?,
-            Place::Folder(local) => return local.probe(known, file_name),
+            Place::Bucket(bucket) => bucket.list(LOG, Some(&commit_file(known))).await?,
+            Place::Folder(local) => return local.probe(known),
         };
-        Ok(listed.iter().filter_map(|entry| number_of(&entry.name)).fold(known, u64::max))
+        Ok(listed.iter().filter_map(|entry| commit_number(&entry.name)).fold(known, u64::max))
     }
 
     /// A listed segment, unless it is known to be gone.
@@ -270,43 +273,3 @@ impl std::fmt::Display for Store {
         })
     }
 }
-
-impl Object {
-    /// The bytes in each of `ranges`, unless the object is gone. Those past its end are left out.
-    pub async fn read(&self, ranges: &[Range<u64>]) -> Result<Option<Vec<Bytes>>> {
-        match self {
-            Self::Remote(bucket, entry) => bucket.get_ranges(SEGMENTS, entry, ranges).await,
-            local => {
-                ranges.iter().map(|range| local.read_here(range.clone())).collect::<Result<_>>().map(Some)
-            }
-        }
-    }
-
-    /// As [`Self::read`], for an object on this machine.
-    fn read_here(&self, Range { start, end }: Range<u64>) -> Result<Bytes> {
-        let unreadable = |cause| Error::failed(format!("cannot read a segment: {cause}"));
-        match self {
-            Self::Memory(bytes) => {
-                Ok(bytes.slice((start as usize).min(bytes.len())..(end as usize).min(bytes.len())))
-            }
-            Self::File(file) => {
-                let mut bytes = vec![0; (end - start) as usize];
-                match file.read_exact_at(&mut bytes, start) {
-                    Err(cause) if cause.kind() == std::io::ErrorKind::UnexpectedEof => Ok(Bytes::new()),
-                    read => read.map(|()| bytes.into()).map_err(unreadable),
-                }
-            }
-            Self::Remote(..) => Err(unreadable(std::io::Error::other("it is not on this machine"))),
-        }
-    }
-
-    /// All its `size` bytes, in parts that an upload may have.
-    fn parts(&self, size: u64) -> impl Iterator<Item = Result<Bytes>> {
-        (0..size)
-            .step_by(PART_BYTES as usize)
-            .map(move |start| self.read_here(start..size.min(start + PART_BYTES)))
-    }
-}
-
-/// Above the least part that S3 and GCS take, which is 5 MiB.
-const PART_BYTES: u64 = 8 << 20;
