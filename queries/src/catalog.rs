@@ -17,11 +17,12 @@ use serde::de::DeserializeOwned;
 
 use crate::EventTable;
 use crate::blobs::{BlobFunction, BlobSource};
+use crate::crew::Crew;
 use crate::errors::query_error;
 use crate::event_table::TallyTable;
 use crate::params::Params;
 use crate::replay::ReplayFunction;
-use crate::spread::{Crew, Spread};
+use crate::spread::Spread;
 use crate::views::{self, EVENTS, GLOSSARY, VIEWS};
 
 /// The views of one log.

@@ -5,10 +5,12 @@
 
 mod blobs;
 mod catalog;
+mod crew;
 mod engine;
 mod errors;
 mod event_table;
 mod history;
+mod live;
 mod params;
 mod policy;
 mod replay;
@@ -18,10 +20,12 @@ pub mod views;
 
 pub use blobs::BlobSource;
 pub use catalog::Catalog;
+pub use crew::{Crew, Head, Plan};
 pub use datafusion::execution::SendableRecordBatchStream as RowStream;
-pub use engine::LiveEpisode;
+pub use engine::Value;
 pub use errors::query_error;
 pub use event_table::{Batches, EventTable, Sorted, Stretch, Tallies, merged_order};
 pub use history::{Beyond, Forest, Grounds, Origin, Outlook, Pool, Worlds};
-pub use policy::{Candidate, Param, Policy, Value, library};
+pub use live::LiveEpisode;
+pub use policy::{Candidate, Param, Policy, library};
 pub use replay::{Detail, Failures, Objective, Replay, ReplayOptions, Tally, Which};

@@ -22,7 +22,8 @@ use datafusion_proto::physical_plan::{
 };
 use datafusion_proto::protobuf::physical_plan_node::PhysicalPlanType;
 use datafusion_proto::protobuf::{self, PhysicalExprNode, PhysicalPlanNode};
-use dreamlog_queries::spread::{Order, Plan};
+use dreamlog_queries::Plan;
+use dreamlog_queries::spread::Order;
 use dreamlog_queries::views::without_marks;
 use dreamlog_schemas::rows;
 use futures::TryStreamExt;

@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dreamlog_queries::spread::Crew;
+use dreamlog_queries::Crew;
 use dreamlog_schemas::Result;
 
 use self::coordinator::Coordinator;

@@ -11,7 +11,7 @@ use datafusion_distributed::{
     DistributedExec, DistributedExt, DistributedLeafExec, NetworkBoundary, NetworkCoalesceExec,
     RouteTasksEvent, RouteTasksEventResponse, Stage,
 };
-use dreamlog_queries::spread::Plan;
+use dreamlog_queries::Plan;
 use futures::{StreamExt, TryStreamExt};
 use url::Url;
 

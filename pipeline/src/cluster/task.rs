@@ -22,8 +22,7 @@ use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties};
-use dreamlog_queries::query_error;
-use dreamlog_queries::spread::{Head, Plan};
+use dreamlog_queries::{Head, Plan, query_error};
 use futures::TryStreamExt;
 use tokio::task::JoinSet;
 

@@ -3,8 +3,7 @@
 
 use std::sync::Arc;
 
-use dreamlog_queries::Stretch;
-use dreamlog_queries::spread::Head;
+use dreamlog_queries::{Head, Stretch};
 use dreamlog_schemas::{Digest, Error, Result};
 
 use super::Warn;

@@ -20,8 +20,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use dreamlog_queries::Catalog;
-use dreamlog_queries::spread::Head;
+use dreamlog_queries::{Catalog, Head};
 use dreamlog_schemas::{Digest, Error, Result};
 
 pub(crate) use self::append::Right;

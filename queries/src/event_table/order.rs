@@ -7,13 +7,13 @@ use arrow::datatypes::Schema;
 use datafusion::physical_expr::{DynamicFilterTracking, PhysicalExpr};
 use datafusion::physical_expr_common::physical_expr::snapshot_physical_expr;
 use dreamlog_schemas::{Result, rows};
-use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 
+use super::Stretch;
 use super::choice::Choice;
 use super::scan::{EventScan, Share};
+use crate::crew::Unit;
 use crate::query_error;
-use crate::spread::{Depot, Unit};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct ScanOrder {
@@ -46,13 +46,17 @@ impl EventScan {
 }
 
 impl ScanOrder {
-    pub async fn leaf(
+    pub fn addresses(&self) -> impl Iterator<Item = &str> {
+        self.shares.iter().map(|(address, _)| address.as_str())
+    }
+
+    /// The scan again, of the `stretches` that have its [`Self::addresses`].
+    pub fn leaf(
         &self,
         schema: &Schema,
         filter: Option<Arc<dyn PhysicalExpr>>,
-        depot: &dyn Depot,
+        stretches: Vec<Arc<dyn Stretch>>,
     ) -> Result<EventScan> {
-        let stretches = try_join_all(self.shares.iter().map(|(address, _)| depot.stretch(address))).await?;
         let shares = stretches.into_iter().zip(&self.shares);
         let shares = shares.map(|(stretch, (_, rows))| Share { stretch, rows: rows.clone() }).collect();
         let scan = || {

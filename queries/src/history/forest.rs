@@ -11,8 +11,8 @@ use dreamlog_schemas::{Body, Error, Result, Seed};
 
 use super::Origin;
 use crate::Catalog;
+use crate::crew::Crew;
 use crate::engine::{Fact, Facts};
-use crate::spread::Crew;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Record {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Beyond, Forest, Outlook, Pool, Worlds};
 use crate::Catalog;
-use crate::spread::Head;
+use crate::crew::Head;
 
 /// Which worlds a forest has: the latest few of a task, at one commit.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

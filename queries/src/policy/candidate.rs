@@ -6,7 +6,8 @@ use std::sync::Arc;
 use dreamlog_schemas::{Digest, Error, Result, suggest};
 use serde_json::Number;
 
-use super::{Param, Policy, Value};
+use super::{Param, Policy};
+use crate::Value;
 
 const MOST_CANDIDATES: usize = 1_000_000;
 

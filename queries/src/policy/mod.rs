@@ -6,7 +6,6 @@
 mod aggregates;
 mod ast;
 mod candidate;
-mod functions;
 mod header;
 mod inputs;
 pub mod library;
@@ -23,8 +22,7 @@ use std::sync::Arc;
 pub use candidate::Candidate;
 use datafusion::sql::sqlparser::tokenizer::Span;
 use dreamlog_schemas::{Error, Result};
-pub(crate) use functions::{FRAME_BOUNDS, operation_of};
-pub use header::{Param, Value};
+pub use header::Param;
 
 use self::syntax::Source;
 use crate::engine::Answer;
@@ -66,12 +64,6 @@ impl Policy {
     /// The parameters that its header declares.
     pub fn params(&self) -> &[Param] {
         &self.params
-    }
-
-    /// Whether the two are one query with one header, whatever values that gives as defaults.
-    pub fn same_but_for_defaults(self: &Arc<Self>, other: &Arc<Self>) -> bool {
-        let blank = |policy| Candidate::new(policy, |_| Value::Float(f64::NAN)).sql();
-        blank(self) == blank(other)
     }
 
     /// Blames the query for an error that came up while it ran.

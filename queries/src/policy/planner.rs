@@ -15,8 +15,8 @@ use datafusion::sql::planner::{NullOrdering, ParserOptions, PlannerContext, SqlT
 use dreamlog_schemas::Error;
 
 use super::syntax::Source;
-use super::{Param, aggregates, functions};
-use crate::engine::Table;
+use super::{Param, aggregates};
+use crate::engine::{Table, functions};
 use crate::errors::carry;
 
 struct Scope {

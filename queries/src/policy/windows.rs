@@ -9,8 +9,8 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::ast::{call, expression, name_of};
-use super::functions::FRAME_BOUNDS;
 use super::{Fault, refuse};
+use crate::engine::functions::FRAME_BOUNDS;
 
 /// The WINDOW clause of one SELECT.
 #[derive(Default)]

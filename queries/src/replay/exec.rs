@@ -21,7 +21,7 @@ use futures::StreamExt;
 use super::lockstep::Stepper;
 use super::output::{Chunk, Labels};
 use super::{Detail, Replay, ReplayOrder};
-use crate::spread::Unit;
+use crate::crew::Unit;
 
 /// At most this many attempts a chunk, which is some milliseconds of work between yields.
 const CHUNK_ATTEMPTS: usize = 400_000;

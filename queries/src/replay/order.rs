@@ -4,24 +4,23 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use dreamlog_schemas::{Limits, Result};
+use dreamlog_schemas::Limits;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use super::output::Labels;
 use super::{Detail, Replay, ReplayExec};
 use crate::history::Recipe;
-use crate::spread::Depot;
-use crate::{Candidate, Origin, Value};
+use crate::{Candidate, Grounds, Origin, Policy, Value};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct ReplayOrder {
-    origin: Origin,
+    pub origin: Origin,
     worlds: Recipe,
     limits: Limits,
     detail: Detail,
     /// The name and text of each.
-    policies: Vec<(String, String)>,
+    pub policies: Vec<(String, String)>,
     /// The place of each in the whole replay, that of its policy here, and its values.
     candidates: Vec<(u64, usize, Vec<Value>)>,
     chunks: Vec<Range<usize>>,
@@ -48,11 +47,9 @@ impl ReplayOrder {
         Some(Self { origin, worlds: recipe, limits: replay.limits, detail, policies, candidates, chunks })
     }
 
-    pub async fn leaf(&self, schema: SchemaRef, depot: &dyn Depot) -> Result<ReplayExec> {
-        let (worlds, mut policies) = (depot.grounds(&self.origin).await?.worlds(&self.worlds), Vec::new());
-        for (name, text) in &self.policies {
-            policies.push(depot.policy(name, text).await?);
-        }
+    /// The replay again, given the `grounds` of its origin and its `policies` compiled.
+    pub fn leaf(&self, schema: SchemaRef, grounds: &Grounds, policies: &[Arc<Policy>]) -> ReplayExec {
+        let worlds = grounds.worlds(&self.worlds);
         let candidate = |(_, policy, values): &(_, usize, Vec<_>)| Candidate {
             policy: policies[*policy].clone(),
             values: values[..].into(),
@@ -60,6 +57,6 @@ impl ReplayOrder {
         let candidates = self.candidates.iter().map(candidate).collect();
         let replay = Arc::new(Replay { candidates, worlds, limits: self.limits, threads: 1 });
         let labels = Labels::new(&replay, &schema).numbered(self.candidates.iter().map(|(place, ..)| *place));
-        Ok(ReplayExec::of_chunks(replay, self.detail, schema, labels.into(), vec![self.chunks.clone()]))
+        ReplayExec::of_chunks(replay, self.detail, schema, labels.into(), vec![self.chunks.clone()])
     }
 }

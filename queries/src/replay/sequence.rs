@@ -14,8 +14,8 @@ use futures::stream::BoxStream;
 use super::exec::dealt;
 use super::output::Labels;
 use super::{Detail, Replay, ReplayExec};
+use crate::crew::{Crew, Plan, in_order};
 use crate::errors::query_error;
-use crate::spread::{self, Crew, Plan};
 
 /// How many chunks a partition may be ahead of the slowest.
 const CHUNKS_AHEAD: usize = 16;
@@ -50,7 +50,7 @@ impl Replay {
         // Rounding to whole candidates makes up to twice the chunks that were asked for.
         let size = (WAVE_ROWS / rows).clamp(1, 2 * cores * CHUNKS_A_TASK);
         let waves: Vec<_> = chunks.chunks(size).map(|wave| dealt(wave, cores)).collect();
-        spread::in_order(waves.into_iter().enumerate().map(move |(turn, hands)| {
+        in_order(waves.into_iter().enumerate().map(move |(turn, hands)| {
             let task = |hand| {
                 let part =
                     ReplayExec::of_chunks(self.clone(), detail, schema.clone(), labels.clone(), vec![hand]);

@@ -6,9 +6,10 @@ use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::physical_expr::PhysicalExpr;
 use dreamlog_schemas::Result;
+use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 
-use super::Plan;
+use crate::crew::Plan;
 use crate::event_table::{EventScan, ScanOrder};
 use crate::replay::{ReplayExec, ReplayOrder};
 use crate::{Grounds, Origin, Policy, Stretch};
@@ -59,8 +60,17 @@ impl Order {
         depot: &dyn Depot,
     ) -> Result<Plan> {
         Ok(match &self.0 {
-            Kind::Episodes(order) => Arc::new(order.leaf(schema, depot).await?),
-            Kind::Events(order) => Arc::new(order.leaf(&schema, filter, depot).await?),
+            Kind::Episodes(order) => {
+                let policies: Vec<_> =
+                    order.policies.iter().map(|(name, text)| depot.policy(name, text)).collect();
+                let (grounds, policies) =
+                    (depot.grounds(&order.origin).await?, try_join_all(policies).await?);
+                Arc::new(order.leaf(schema, &grounds, &policies))
+            }
+            Kind::Events(order) => {
+                let stretches: Vec<_> = order.addresses().map(|address| depot.stretch(address)).collect();
+                Arc::new(order.leaf(&schema, filter, try_join_all(stretches).await?)?)
+            }
         })
     }
 }

@@ -18,7 +18,7 @@ use datafusion::physical_plan::{
 };
 use futures::TryStreamExt;
 
-use super::{Crew, Plan, Unit, in_order};
+use crate::crew::{Crew, Plan, Unit, in_order};
 use crate::errors::{carry, query_error};
 use crate::event_table::EventScan;
 use crate::replay::ReplayExec;

@@ -16,7 +16,7 @@ use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::{ExecutionPlan, Partitioning};
 
 use super::remote::{Fragment, Leaf, RemoteExec, above, partial};
-use super::{Crew, Plan};
+use crate::crew::{Crew, Plan};
 use crate::event_table::EventScan;
 use crate::replay::ReplayExec;
 

@@ -12,8 +12,8 @@ use datafusion::logical_expr::{BinaryExpr, Case, Cast, Expr, ExprSchemable, Oper
 use super::{Formula, Lowering, Scope, evaluate};
 use crate::Value;
 use crate::engine::Operation;
+use crate::engine::functions::operation_of;
 use crate::engine::kernels::{and_or, cast, compare, not, select, work};
-use crate::policy::operation_of;
 
 impl Lowering {
     pub(super) fn formulas<'a>(

@@ -13,9 +13,9 @@ use super::frames::Layout;
 use super::sort::ascending;
 use super::{ANOTHER_WAY, Lowering, Operator, Scope, unsupported};
 use crate::engine::block::Block;
+use crate::engine::functions::FRAME_BOUNDS;
 use crate::engine::kernels::{cast, select, work};
 use crate::engine::rows::{Rows, gathered};
-use crate::policy::FRAME_BOUNDS;
 
 /// Gives a function's column, by row.
 type Function = Box<dyn Fn(&Layout, &Rows, Block) -> Result<ArrayRef> + Send + Sync>;

@@ -3,8 +3,8 @@
 use dreamlog_schemas::event::{Node, Operator, Standing};
 use dreamlog_schemas::{Limits, Result, Seed};
 
-use super::{Episode, Facts, Picks, Revealed, Source};
 use crate::Candidate;
+use crate::engine::{Episode, Facts, Picks, Revealed, Source};
 
 /// A policy at work online.
 #[derive(Debug)]
@@ -17,7 +17,8 @@ pub struct LiveEpisode {
 impl LiveEpisode {
     /// An episode that has only its root, in the world of `seed`.
     pub fn new(candidate: Candidate, limits: Limits, seed: Seed, standing: Standing, root: &Node) -> Self {
-        let (mut episode, mut facts) = (Episode { standing, ..Episode::default() }, Facts::default());
+        let (mut episode, mut facts) = (Episode::default(), Facts::default());
+        episode.standing = standing;
         episode.restart(&candidate.values, limits, seed, revealed(root, &mut facts));
         Self { candidate, episode, facts }
     }

@@ -1,5 +1,5 @@
 //! Our arithmetic as the planner sees it: `/` divides as floats, and every number is a BIGINT or a DOUBLE.
-//! The engine has the kernels.
+//! `kernels` has the loops.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use datafusion::logical_expr::{
 };
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
-use crate::engine::{Operation, UNARY};
+use super::{Operation, UNARY};
 
 /// The functions that carry a frame's computed start and end through the planner.
 pub(crate) const FRAME_BOUNDS: [&str; 2] = ["frame start", "frame end"];
@@ -24,12 +24,12 @@ fn function(name: &'static str, operation: Operation) -> ScalarUDF {
 }
 
 /// What `function` does, if it is one of ours.
-pub(crate) fn operation_of(function: &ScalarUDF) -> Option<Operation> {
+pub(super) fn operation_of(function: &ScalarUDF) -> Option<Operation> {
     (&**function.inner() as &dyn Any).downcast_ref::<Arithmetic>().map(|arithmetic| arithmetic.operation)
 }
 
 /// The functions that are called by name.
-pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
+pub(crate) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
     use Operation::{Abs, Atan2, Log, Number, Power, Remainder, Sign, Sqrt};
     let unary = UNARY.iter().enumerate().map(|(index, (name, _))| (*name, Operation::Unary(index)));
     let others = [
@@ -49,7 +49,7 @@ pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
 
 /// Plans `+ - * / // %` as ours, so that their types are right from the start.
 #[derive(Debug)]
-pub(super) struct ArithmeticPlanner;
+pub(crate) struct ArithmeticPlanner;
 
 impl ExprPlanner for ArithmeticPlanner {
     fn plan_binary_op(&self, expr: RawBinaryExpr, _: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
