@@ -35,10 +35,8 @@ pub async fn audit(common: &Common, args: AuditArgs) -> Result<()> {
         },
         false => None,
     };
-    let mut setup = match task.as_ref().filter(|_| args.rescore.is_some()) {
-        Some(task) => Some(Rescore::setup(task, shipped::behind(task)?, common.threads())?),
-        None => None,
-    };
+    let rescore = |(task, count)| Rescore::new(task, shipped::behind(task)?, count, common.threads());
+    let rescore = task.as_ref().zip(args.rescore).map(rescore).transpose()?;
 
     let (name, meter) = (task.as_ref().map(|task| task.name.as_str()), Meter::new());
     let mut audit = Audit::new(common.store()?, common.log_options());
@@ -47,16 +45,9 @@ pub async fn audit(common: &Common, args: AuditArgs) -> Result<()> {
         (args.expect, name.filter(|_| common.task.is_some()), &progress);
     audit.cross_check = args.cross_check;
     audit.dreams = args.dreams.unwrap_or(audit.dreams);
-    audit.rescore = name.zip(args.rescore).zip(setup.as_mut()).map(|((task, count), source)| Rescore {
-        task,
-        count,
-        source,
-    });
+    audit.rescore = rescore;
     let report = audit.run().await;
     meter.clear();
-    if let Some(setup) = setup {
-        setup.close().await;
-    }
 
     let report = report?;
     let entries = report.entries();

@@ -42,7 +42,7 @@ pub struct Audit<'a> {
     /// How many of the latest dreams to dream again.
     pub dreams: usize,
     /// Attempts to evaluate again.
-    pub rescore: Option<Rescore<'a>>,
+    pub rescore: Option<Rescore>,
     /// Whether Polars works out each world's best and the ledger again. That needs the cargo feature `polars`.
     pub cross_check: bool,
     /// Is told what is being checked.

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use dreamlog_runner::Program;
+use dreamlog_runner::{Evaluator, Program};
 use dreamlog_schemas::{Digest, Error, Outcome, Result};
 use serde::Deserialize;
 
 use super::report::{Check, Report, Verdict, counted};
 use crate::log::Unread;
-use crate::{Log, Problem, Setup, Shipped, Source, Task, TaskState};
+use crate::statistics::Estimate;
+use crate::{Fingerprint, Log, Setup, Shipped, Task, TaskState};
 
 /// An exact score may differ by this share on another machine.
 const ROUNDING: f64 = 1e-9;
@@ -28,45 +29,49 @@ struct Attempt {
 }
 
 /// Which attempts to evaluate again, and with what.
-pub struct Rescore<'a> {
-    /// Their task.
-    pub task: &'a str,
-    /// How many.
-    pub count: u32,
-    /// The task as it is now.
-    pub source: &'a mut dyn Source,
+pub struct Rescore {
+    task: String,
+    count: u32,
+    setup: Setup,
 }
 
-impl Rescore<'_> {
-    /// What evaluates the programs of `task`. No call is made, so an agent that lacks its key or its command is
-    /// replaced by one that needs neither.
-    pub fn setup(task: &Task, shipped: Option<Shipped>, threads: usize) -> Result<Setup> {
-        Setup::new(task, shipped.clone(), threads).or_else(|_| {
-            let idle = ["agent.model=none", "agent.base_url=http://127.0.0.1:9", "agent.api_key_env="]
-                .map(String::from);
-            let mut task = task.clone();
-            task.settings.agent = Task::named(&task.name, &idle)?.settings.agent;
-            task.settings.caps.usd = None;
-            Setup::new(&task, shipped, threads)
-        })
+impl Rescore {
+    /// The `count` best of `task`, which builds on `shipped`. No call is made, so no key is needed.
+    pub fn new(task: &Task, shipped: Option<Shipped>, count: u32, threads: usize) -> Result<Self> {
+        Ok(Self { task: task.name.clone(), count, setup: Setup::to_score(task, shipped, threads)? })
     }
 
+    /// `hidden` is the folder of the store's files or of its cache, which candidates must not read.
     pub(super) async fn run(
-        self,
+        &self,
         log: &Log,
-        cache: Option<&Path>,
+        hidden: Option<&Path>,
         tell: &(dyn Fn(&str) + Sync),
         report: &mut Report,
     ) -> Result<()> {
-        let (task, problem) = (self.task, self.source.problem(cache)?);
+        let (evaluator, fingerprint) = self.setup.scorer(hidden)?;
+        let checked = self.check(log, &*evaluator, &fingerprint, tell, report).await;
+        evaluator.close().await;
+        checked
+    }
+
+    async fn check(
+        &self,
+        log: &Log,
+        evaluator: &dyn Evaluator,
+        fingerprint: &Fingerprint,
+        tell: &(dyn Fn(&str) + Sync),
+        report: &mut Report,
+    ) -> Result<()> {
+        let task = self.task.as_str();
         let state = TaskState::load(log.catalog(), task).await?;
         let logged = state.definition.as_ref().map(|definition| &definition.fingerprint);
         let is_edited = |part: &&String| {
             logged
                 .and_then(|logged| logged.get(*part))
-                .is_some_and(|was| Some(was) != problem.fingerprint.parts.get(*part))
+                .is_some_and(|was| Some(was) != fingerprint.parts.get(*part))
         };
-        if let Some(part) = problem.fingerprint.decisive.iter().find(is_edited) {
+        if let Some(part) = fingerprint.decisive.iter().find(is_edited) {
             let problem =
                 format!("{part} has changed since version {} of task `{task}` was scored", state.version);
             return Err(Error::failed(problem)
@@ -83,7 +88,7 @@ impl Rescore<'_> {
             tell(&format!("evaluating again: {} of {}", done + 1, attempts.len()));
             let Attempt { world, node, score, .. } = attempt;
             let found = match log.read_program(&attempt.blob).await {
-                Ok(program) => measure(&problem, &program, *score).await?,
+                Ok(program) => measure(evaluator, &program, state.shown(*score)).await?,
                 Err(Unread::File(flaw)) => Err(format!("its program cannot be read: {flaw}")),
                 Err(Unread::Store(error)) => return Err(error),
             };
@@ -114,25 +119,23 @@ impl Rescore<'_> {
     }
 }
 
-/// Whether the score of `program` varies, if it bears out the `logged` one. Otherwise what it gives.
-async fn measure(problem: &Problem, program: &Program, logged: f64) -> Result<Result<bool, String>> {
-    let (sign, mut scores) = (if problem.minimize { -1.0 } else { 1.0 }, Vec::new());
+/// Whether the score of `program` varies, if it bears out the `logged` one, as its users know that. Otherwise what it gives.
+async fn measure(evaluator: &dyn Evaluator, program: &Program, logged: f64) -> Result<Result<bool, String>> {
+    let mut scores = Vec::new();
     while scores.len() < MEASUREMENTS {
-        match problem.evaluator.evaluate(program).await?.outcome {
-            Outcome::Ok { score } if (sign * score - logged).abs() <= ROUNDING * logged.abs() => {
+        match evaluator.evaluate(program).await?.outcome {
+            Outcome::Ok { score } if (score - logged).abs() <= ROUNDING * logged.abs() => {
                 return Ok(Ok(!scores.is_empty()));
             }
             Outcome::Ok { score } => scores.push(score),
             failed => return Ok(Err(format!("now fails ({})", failed.fail_class().unwrap_or_default()))),
         }
     }
-    let mean = scores.iter().sum::<f64>() / scores.len() as f64;
-    let spread = (scores.iter().map(|score| (score - mean) * (score - mean)).sum::<f64>()
-        / (scores.len() - 1) as f64)
-        .sqrt();
+    let Estimate { mean, error } = Estimate::of(scores.iter().copied());
+    let spread = error * (MEASUREMENTS as f64).sqrt();
     Ok(match scores.iter().all(|score| *score == scores[0]) {
         true => Err(format!("now scores {}", scores[0])),
-        false if (sign * mean - logged).abs() <= DEVIATIONS * spread => Ok(true),
+        false if (mean - logged).abs() <= DEVIATIONS * spread => Ok(true),
         false => Err(format!("now scores {mean} with a spread of {spread}")),
     })
 }

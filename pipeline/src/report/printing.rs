@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use dreamlog_runner::{Evaluation, Evaluator, Program, async_trait};
 use dreamlog_schemas::{Error, Outcome, Result};
 
-use crate::{Log, Scoring, Setup, Shipped, Source, Task};
+use crate::{Log, Scoring, Setup, Shipped, Task};
 
 /// A checker that keeps what it is shown.
 struct Witness {
@@ -26,15 +26,12 @@ pub async fn printed_by(program: &Program, log: &Log, task: &Task, shipped: &Shi
     let Scoring::Data { checker, python_seed } = shipped.scoring.clone() else {
         return Ok(Program::default());
     };
-    // Programs are run for any agent but the built-in one. This one needs no key, and is never called.
-    let mut task = task.clone();
-    task.settings.agent = Task::named(&task.name, &["agent.command=true".into()])?.settings.agent;
-    task.settings.caps.usd = None;
     let witness = Arc::new(Witness { checker, shown: OnceLock::new() });
     let scoring = Scoring::Data { checker: witness.clone(), python_seed };
-    let mut setup = Setup::new(&task, Some(Shipped { scoring, ..shipped.clone() }), 1)?;
-    let evaluation = setup.problem(log.store().folder())?.evaluator.evaluate(program).await;
-    setup.close().await;
+    let shipped = Some(Shipped { scoring, ..shipped.clone() });
+    let evaluator = Setup::evaluator_alone(task, shipped, false, log.store().folder())?;
+    let evaluation = evaluator.evaluate(program).await;
+    evaluator.close().await;
     match evaluation?.outcome {
         Outcome::Failed { fail_class, error } => {
             let problem = format!("the best program fails now ({fail_class}): {}", error.unwrap_or_default());

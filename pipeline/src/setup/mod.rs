@@ -7,6 +7,7 @@ mod knowledge;
 mod learning;
 mod profile;
 mod recorded;
+mod scorer;
 mod shipped;
 mod toolchains;
 
@@ -166,6 +167,10 @@ impl Setup {
         }
     }
 
+    fn minimizes(&self) -> bool {
+        self.task.minimizes().unwrap_or(self.shipped.as_ref().is_some_and(|shipped| shipped.minimize))
+    }
+
     /// The seed's path, whose name a sole file goes by. A shipped seed has only the name.
     fn seed_path(&self) -> PathBuf {
         let shipped =
@@ -237,8 +242,7 @@ impl Source for Setup {
     }
 
     fn problem(&mut self, store: Option<&Path>) -> Result<Problem> {
-        let (seed, own) = (self.seed()?, &self.task.settings.task);
-        let minimize = own.minimize.unwrap_or(self.shipped.as_ref().is_some_and(|shipped| shipped.minimize));
+        let (seed, minimize) = (self.seed()?, self.minimizes());
         let files = self.files();
         let fingerprint = Arc::new(self.fingerprint(&files, &seed, minimize));
         // What is hidden is fixed when a sandbox starts, so a new private file needs a new one.
