@@ -141,9 +141,9 @@ pub(super) fn excluded_by(options: &WildcardAdditionalOptions) -> Names {
 
 /// The WITH queries in scope, the nearest last.
 #[derive(Default, Clone)]
-pub(super) struct Catalog(Vec<(String, Names)>);
+pub(super) struct WithQueries(Vec<(String, Names)>);
 
-impl Catalog {
+impl WithQueries {
     pub fn define(&mut self, named: &Cte) {
         let names = renamed(Some(&named.alias), || self.outputs(&named.query));
         self.0.push((name_of(&named.alias.name), names));
@@ -194,15 +194,15 @@ impl Catalog {
     }
 
     fn outputs(&self, query: &Query) -> Names {
-        let mut catalog = self.clone();
-        query.with.iter().flat_map(|with| &with.cte_tables).for_each(|named| catalog.define(named));
+        let mut in_scope = self.clone();
+        query.with.iter().flat_map(|with| &with.cte_tables).for_each(|named| in_scope.define(named));
         let mut body = &*query.body;
         while let SetExpr::SetOperation { left, .. } = body {
             body = left;
         }
         match body {
-            SetExpr::Select(select) => catalog.read(&mut select.from.clone(), false).outputs(select),
-            SetExpr::Query(query) => catalog.outputs(query),
+            SetExpr::Select(select) => in_scope.read(&mut select.from.clone(), false).outputs(select),
+            SetExpr::Query(query) => in_scope.outputs(query),
             SetExpr::Values(values) => {
                 (1..=values.rows.first().map_or(0, |row| row.len())).map(|at| format!("column{at}")).collect()
             }

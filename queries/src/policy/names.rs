@@ -11,7 +11,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::ast::{last_name_of, name_of, quoted};
-use super::inputs::{Catalog, Input, Names, column_named_by, excluded_by};
+use super::inputs::{Input, Names, WithQueries, column_named_by, excluded_by};
 use super::planner;
 
 pub(super) fn qualify(query: &mut Query) {
@@ -20,14 +20,14 @@ pub(super) fn qualify(query: &mut Query) {
 
 #[derive(Default)]
 struct Resolver {
-    catalog: Catalog,
+    in_scope: WithQueries,
     queries: Vec<OpenQuery>,
     selects: Vec<OpenSelect>,
 }
 
 /// The clauses that it holds are out of the tree, so as to be visited at the right moment.
 struct OpenQuery {
-    around: Catalog,
+    around: WithQueries,
     with: Option<With>,
     order_by: Option<OrderBy>,
     is_select: bool,
@@ -66,16 +66,16 @@ impl VisitorMut for Resolver {
     type Break = Infallible;
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Infallible> {
-        let (around, mut with) = (self.catalog.clone(), query.with.take());
+        let (around, mut with) = (self.in_scope.clone(), query.with.take());
         if let Some(With { recursive, cte_tables, .. }) = &mut with {
             for named in cte_tables {
-                let mut after = self.catalog.clone();
+                let mut after = self.in_scope.clone();
                 after.define(named);
                 if *recursive {
-                    self.catalog = after.clone();
+                    self.in_scope = after.clone();
                 }
                 named.query.visit(self)?;
-                self.catalog = after;
+                self.in_scope = after;
             }
         }
         let is_select = matches!(*query.body, SetExpr::Select(_));
@@ -85,7 +85,7 @@ impl VisitorMut for Resolver {
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<Infallible> {
         if let Some(open) = self.queries.pop() {
-            (self.catalog, query.with, query.order_by) = (open.around, open.with, open.order_by);
+            (self.in_scope, query.with, query.order_by) = (open.around, open.with, open.order_by);
         }
         ControlFlow::Continue(())
     }
@@ -96,10 +96,10 @@ impl VisitorMut for Resolver {
             _ => None,
         };
         let aliases: Names = select.projection.iter().filter_map(alias).collect();
-        let trial = self.catalog.read(&mut select.from.clone(), false);
+        let trial = self.in_scope.read(&mut select.from.clone(), false);
         let (joins, shadows) =
             (trial.has_merged(), trial.columns.iter().any(|column| aliases.contains(&column.name)));
-        let input = self.catalog.read(&mut select.from, joins || shadows);
+        let input = self.in_scope.read(&mut select.from, joins || shadows);
         let outputs = input.outputs(select);
         if joins {
             select.projection =
