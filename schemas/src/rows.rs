@@ -61,11 +61,6 @@ pub fn schema() -> SchemaRef {
     SCHEMA.clone()
 }
 
-/// The rows of commit number `commit`, made `micros` microseconds into 1970.
-pub fn encode<E: Borrow<Event>>(events: &[E], commit: u64, micros: i64) -> Result<Vec<RecordBatch>> {
-    stamp(&Unstamped::batches(events)?, commit, micros)
-}
-
 /// Up to [`BATCH_ROWS`] events as columns, which have no place in the log yet.
 #[derive(Debug, Clone)]
 pub struct Unstamped(Vec<ArrayRef>);
@@ -86,7 +81,7 @@ impl Unstamped {
     }
 }
 
-/// As [`encode`], for events that are columns already.
+/// The rows of commit number `commit`, made `micros` microseconds into 1970.
 pub fn stamp(batches: &[Unstamped], commit: u64, micros: i64) -> Result<Vec<RecordBatch>> {
     let mut end = 0;
     let batch = |Unstamped(fields): &Unstamped| {
@@ -162,6 +157,7 @@ mod tests {
             Body::Node(node(Outcome::None)),
         ]
         .map(|body| Event { task: "t".into(), lap: Some(1), version: 1, body });
-        assert_eq!(decode(&encode(&events, 7, 0).unwrap()[0]).unwrap(), events);
+        let rows = stamp(&Unstamped::batches(&events).unwrap(), 7, 0).unwrap();
+        assert_eq!(decode(&rows[0]).unwrap(), events);
     }
 }

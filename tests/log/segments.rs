@@ -85,8 +85,9 @@ fn queries() -> Vec<(String, String)> {
 
 /// Asserts that `log` answers as the first `commits` do.
 async fn assert_answers(log: &Log, commits: u64) {
+    let unstamped = |number| rows::Unstamped::batches(&events(number)).unwrap();
     let batches =
-        (1..=commits).flat_map(|number| rows::encode(&events(number), number, 86_400_000_000).unwrap());
+        (1..=commits).flat_map(|number| rows::stamp(&unstamped(number), number, 86_400_000_000).unwrap());
     let whole = arrow::compute::concat_batches(&rows::schema(), &batches.collect::<Vec<_>>()).unwrap();
     let stock = SessionContext::new();
     stock

@@ -174,8 +174,8 @@ mod tests {
     fn every_changed_byte_and_every_cut_is_found() {
         let task =
             Body::Task(event::Task { folder: Some(r#"{"dreamlog_format":9}"#.into()), ..Default::default() });
-        let batches =
-            rows::encode(&[Event { task: "0".repeat(70), lap: None, version: 1, body: task }], 1, 0).unwrap();
+        let events = [Event { task: "0".repeat(70), lap: None, version: 1, body: task }];
+        let batches = rows::stamp(&rows::Unstamped::batches(&events).unwrap(), 1, 0).unwrap();
         let (commit, file) = Commit::seal(1, "writer", Digest::zero(), batches).unwrap();
         assert_eq!(Commit::read(1, file.clone()).unwrap().batches, commit.batches);
         assert!(file.len() < 3_000, "a one-row commit takes {} bytes", file.len());
