@@ -3,9 +3,8 @@
 //! A trial looks at its scores after `checks` evaluations, and again each time that their number has doubled. Its five
 //! looks share the chance of error that `confidence` allows, so stopping at the first clear one is sound.
 
-use std::f64::consts::FRAC_2_PI;
-
 use dreamlog_schemas::event::Rules;
+use dreamlog_statistics::{binomial_tail, mean, student_tail};
 
 use crate::portfolio::Case;
 use crate::{Entry, Portfolio};
@@ -38,12 +37,9 @@ impl Portfolio {
         let leads: Vec<_> = trial.iter().zip(controls).map(|(score, seed)| Some((*score)? - seed)).collect();
         let claimed = finding.score.zip(entry.baseline).map(|(score, seed)| score - seed);
         let lead = judge_amounts(&leads, claimed, f64::MIN_POSITIVE, &Look::at(leads.len(), &self.rules)?)?;
-        let scores: Vec<_> = trial.iter().flatten().collect();
-        let mean = |first: &&f64| {
-            **first + scores.iter().map(|score| (*score - *first) / scores.len() as f64).sum::<f64>()
-        };
+        let scores: Vec<_> = trial.iter().flatten().copied().collect();
         let evidence = format!("{}, beside the seed's", lead.evidence);
-        Some(Judgement { mean: lead.mean.and(scores.first().map(mean)), evidence, ..lead })
+        Some(Judgement { mean: lead.mean.map(|_| mean(scores.into_iter())), evidence, ..lead })
     }
 }
 
@@ -95,12 +91,11 @@ fn judge(
         return judge_amounts(trial, claimed, bar, &look);
     }
     let rate = if bar == low + 1.0 { rules.reliability } else { bar - low };
+    let so_good = |rate: f64| binomial_tail(count - wins, count, 1.0 - rate);
     let verdict = match look.is_last && wins == count {
         // No trial could show a rate such as 0.9999, and an exact score must be able to pass.
-        true => {
-            (at_least(wins, count, rate.min(rules.reliability)) <= look.risk).then_some(Verdict::Reaches)?
-        }
-        false => look.decide(at_least(wins, count, rate), at_least(count - wins, count, 1.0 - rate))?,
+        true => (so_good(rate.min(rules.reliability)) <= look.risk).then_some(Verdict::Reaches)?,
+        false => look.decide(so_good(rate), binomial_tail(wins, count, rate))?,
     };
     let share = wins as f64 / count as f64;
     let standard_error = (share * (1.0 - share) / count as f64).sqrt();
@@ -146,31 +141,6 @@ fn judge_amounts(trial: &[Option<f64>], claimed: Option<f64>, bar: f64, look: &L
     })
 }
 
-/// The chance of `wins` or more in `count` tries that each succeed at `rate`.
-fn at_least(wins: usize, count: usize, rate: f64) -> f64 {
-    if wins == 0 || rate >= 1.0 {
-        return 1.0;
-    }
-    let log_factorial = |number: usize| libm::lgamma(number as f64 + 1.0);
-    let exactly = |wins: usize| {
-        let ways = log_factorial(count) - log_factorial(wins) - log_factorial(count - wins);
-        libm::exp(ways + wins as f64 * libm::log(rate) + (count - wins) as f64 * libm::log1p(-rate))
-    };
-    (wins..=count).map(exactly).sum()
-}
-
-/// The chance that Student's t with `freedom` degrees is above `t`, by its finite series in the angle's cosine.
-fn student_tail(t: f64, freedom: usize) -> f64 {
-    let angle = libm::atan(t / (freedom as f64).sqrt());
-    let ((sine, cosine), odd) = (libm::sincos(angle), freedom % 2);
-    let (mut term, mut sum) = (if odd == 1 { cosine } else { 1.0 }, 0.0);
-    for power in (odd..freedom - 1).step_by(2) {
-        sum += term;
-        term *= cosine * cosine * (power + 1) as f64 / (power + 2) as f64;
-    }
-    0.5 - 0.5 * if odd == 1 { FRAC_2_PI * (angle + sine * sum) } else { sine * sum }
-}
-
 #[cfg(test)]
 mod tests {
     use dreamlog_schemas::Seed;
@@ -186,15 +156,6 @@ mod tests {
                 return (judgement.verdict, scores.len());
             }
         }
-    }
-
-    #[test]
-    fn the_tails_are_those_of_the_tables() {
-        for (t, freedom) in [(31.821, 1), (6.965, 2), (3.365, 5), (2.764, 10), (2.500, 23)] {
-            assert!((student_tail(t, freedom) - 0.01).abs() < 1e-4, "{freedom}");
-            assert!((student_tail(-t, freedom) - 0.99).abs() < 1e-4, "{freedom}");
-        }
-        assert!((at_least(8, 10, 0.5) - 56.0 / 1024.0).abs() < 1e-12);
     }
 
     #[test]

@@ -2,24 +2,17 @@
 
 use dreamlog_schemas::event::Comparison;
 
+use crate::statistics::binomial_tail;
+
 /// How often a revision that is as good as its parent is refused, at most.
 const LEVEL: f64 = 0.05;
 
 /// Compares the `pairs` of the new revision's score and the old one's. A failure has none.
 pub(crate) fn compare(pairs: &[(Option<f64>, Option<f64>)]) -> Comparison {
-    let wins = pairs.iter().filter(|(new, old)| new > old).count() as u32;
-    let losses = pairs.iter().filter(|(new, old)| new < old).count() as u32;
-    let (untied, log_factorial) = (wins + losses, |n: u32| libm::lgamma(f64::from(n) + 1.0));
-    let chance = |k| {
-        let ways = log_factorial(untied) - log_factorial(k) - log_factorial(untied - k);
-        libm::exp(ways - f64::from(untied) * std::f64::consts::LN_2)
-    };
-    Comparison {
-        pairs: pairs.len() as u32,
-        wins,
-        losses,
-        p_value: (0..=wins).map(chance).sum::<f64>().min(1.0),
-    }
+    let wins = pairs.iter().filter(|(new, old)| new > old).count();
+    let losses = pairs.iter().filter(|(new, old)| new < old).count();
+    let p_value = binomial_tail(wins, wins + losses, 0.5);
+    Comparison { pairs: pairs.len() as u32, wins: wins as u32, losses: losses as u32, p_value }
 }
 
 /// Whether the new revision lost too often for that to be chance.

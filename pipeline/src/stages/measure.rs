@@ -9,7 +9,7 @@ use dreamlog_schemas::{Body, Digest, Error, Outcome, Result};
 use super::dispatch::Dispatcher;
 use super::halt::Interrupt;
 use super::{Driver, TaskState};
-use crate::Problem;
+use crate::{Problem, statistics};
 
 /// How often a best program whose score varies is measured again, unless `task.repeats` is more.
 const FRESH_MEASUREMENTS: u32 = 5;
@@ -140,11 +140,11 @@ impl Bench {
     }
 }
 
-/// Exact for scores that are all the same.
+/// None if one failed.
 fn mean(evaluations: &[Evaluation]) -> Option<f64> {
     let scores =
         evaluations.iter().map(|evaluation| evaluation.outcome.score()).collect::<Option<Vec<_>>>()?;
-    Some(scores[0] + scores.iter().map(|score| (score - scores[0]) / scores.len() as f64).sum::<f64>())
+    Some(statistics::mean(scores.into_iter()))
 }
 
 fn events(evaluations: Vec<Evaluation>, (world, node, blob): Subject, reason: Reason) -> Vec<Body> {

@@ -1,5 +1,9 @@
 //! The statistics of dreams, comparisons and experiments. Sums run in order, so every machine agrees.
 
+mod tails;
+
+pub use self::tails::{binomial_tail, student_tail};
+
 /// The 95th percentile of the normal distribution, for a two-sided 90% interval.
 pub const Z_90: f64 = 1.644_853_626_951_472_2;
 
