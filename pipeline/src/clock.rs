@@ -23,3 +23,16 @@ impl Clock for SystemClock {
 pub(crate) async fn pause(time: Duration) {
     if time.is_zero() { tokio::task::yield_now().await } else { tokio::time::sleep(time).await }
 }
+
+/// The waits between tries, which double from the first up to the longest.
+pub(crate) struct Backoff {
+    pub first: Duration,
+    pub longest: Duration,
+}
+
+impl Backoff {
+    /// The wait after this many `failures`, from 1.
+    pub fn after(&self, failures: u32) -> Duration {
+        self.first.saturating_mul(2u32.saturating_pow(failures - 1)).min(self.longest)
+    }
+}

@@ -15,10 +15,10 @@ use super::halt::{Halt, Interrupt};
 use super::ledger::Ledger;
 use super::record::{add_late_reply, end_of, late_reply, lost};
 use super::{Progress, Recorder};
+use crate::clock::Backoff;
 use crate::log::{Right, Sighting};
 
-const FIRST_WAIT: Duration = Duration::from_millis(500);
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const BACKOFF: Backoff = Backoff { first: Duration::from_millis(500), longest: Duration::from_secs(60) };
 
 /// Until a server has been reached once, silence is more likely a wrong address than an outage.
 const PATIENCE_WITH_A_STRANGER: Duration = Duration::from_secs(15);
@@ -92,7 +92,7 @@ impl Caller {
             };
             (tries, limited_tries) = (tries + 1, limited_tries + u32::from(most.is_some()));
             // Each attempt waits a little differently, so that they do not all come back at once.
-            let backoff = FIRST_WAIT.saturating_mul(1 << (tries - 1).min(16)).min(LONGEST_WAIT);
+            let backoff = BACKOFF.after(tries);
             let jitter = 0.25 * request.seed.at(tries.into()).unit();
             let wait =
                 wait.map_or(backoff, |asked| asked.max(backoff / 4)).saturating_add(backoff.mul_f64(jitter));

@@ -15,13 +15,13 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
 use super::{Driver, Progress, Recorder, TaskState};
+use crate::clock::Backoff;
 use crate::executor::{End, Kit, Launcher, Receipt, Refusal, cancel, launcher};
 
 /// How often a job is tried again after a failure that looks lasting. One bad node should not stop a night.
 const SECOND_CHANCES: u32 = 2;
 
-const FIRST_WAIT: Duration = Duration::from_millis(250);
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(60) };
 
 pub(super) struct Dispatcher {
     recorder: Recorder,
@@ -210,8 +210,8 @@ impl Dispatcher {
     }
 
     async fn wait(&self, error: &Error, tries: &mut u32) {
-        let wait = (FIRST_WAIT * (1 << (*tries).min(16))).min(LONGEST_WAIT);
         *tries += 1;
+        let wait = BACKOFF.after(*tries);
         (self.progress)(Progress::Waiting { error, wait });
         sleep(wait).await;
     }

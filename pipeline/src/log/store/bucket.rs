@@ -18,11 +18,10 @@ use super::cache::Cache;
 use super::complaint::Complaint;
 use super::object::PART_BYTES;
 use super::{Entry, Object, Put, STAGING, StoreOptions};
-use crate::clock::pause;
+use crate::clock::{Backoff, pause};
 
 const LEAST_TRIES: u32 = 3;
-const FIRST_WAIT: Duration = Duration::from_millis(100);
-const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const BACKOFF: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(5) };
 
 /// Until the store has answered once, silence is more likely a wrong address than an outage.
 const PATIENCE_WITH_A_STRANGER: Duration = Duration::from_secs(3);
@@ -94,7 +93,7 @@ impl Bucket {
             if !complaint.may_pass() || (left.is_zero() && tries >= LEAST_TRIES) {
                 return Err(complaint.into_error(&self.name));
             }
-            pause((FIRST_WAIT * (1 << (tries - 1).min(16))).min(LONGEST_WAIT).min(left)).await;
+            pause(BACKOFF.after(tries).min(left)).await;
         }
     }
 
