@@ -2,7 +2,7 @@
 
 use dreamlog_schemas::event::{Finding, Priority, Rules};
 
-use crate::confidence::Verdict;
+use crate::confidence::Decision;
 use crate::{Fact, Portfolio};
 
 impl Portfolio {
@@ -28,9 +28,9 @@ impl Portfolio {
             }
             Fact::Finding(Finding { held: true, result, subject, .. }) => {
                 let (entry, case) = (self.entry(subject)?, self.cases.get(result.checked_sub(1)? as usize));
-                let passed = case.and_then(|case| self.judge(case, entry));
+                let passed = case.and_then(|case| self.assess(case, entry));
                 (entry.held != Some(*result)
-                    && passed.is_none_or(|passed| passed.verdict != Verdict::Reaches))
+                    && passed.is_none_or(|passed| passed.decision != Decision::Reaches))
                 .then(|| {
                     format!(
                         "result {result} is validated, but its checks do not show that it reaches the goal"

@@ -1,10 +1,10 @@
-//! Tries the results that are due, and follows up on each verdict.
+//! Tries the results that are due, and follows up on each decision.
 
 use std::collections::HashSet;
 
 use dreamlog_schemas::event::{Access, Check, Finding, Merit, Validity};
 
-use crate::confidence::{Judgement, Verdict};
+use crate::confidence::{Assessment, Decision};
 use crate::{Explorer, Fact, Lab, Portfolio, Stop};
 
 /// What a task's entry in the repertoire earns, and what it earns more as the first of its family.
@@ -67,7 +67,7 @@ impl Explorer {
         }
     }
 
-    /// Evaluates `result` until there is a verdict, or its evaluator says to wait.
+    /// Evaluates `result` until there is a decision, or its evaluator says to wait.
     async fn try_out(&mut self, lab: &mut impl Lab, result: u32) -> Result<(), Stop> {
         let (place, mut recorded) = (self.portfolio.owner(result), lab.now());
         while self.portfolio.case(result).finding.due.is_some() {
@@ -109,8 +109,8 @@ impl Explorer {
                 None => {}
             }
             let (case, entry) = (self.portfolio.case(result), &self.portfolio.entries[place]);
-            if let Some(judgement) = self.portfolio.judge(case, entry) {
-                self.conclude(lab, result, judgement, now);
+            if let Some(assessment) = self.portfolio.assess(case, entry) {
+                self.conclude(lab, result, assessment, now);
                 break;
             }
             if now - recorded > UNRECORDED_SECONDS {
@@ -121,8 +121,8 @@ impl Explorer {
         Ok(self.record(lab).await?)
     }
 
-    fn conclude(&mut self, lab: &impl Lab, result: u32, judgement: Judgement, now: f64) {
-        let Judgement { verdict, mean, standard_error, evidence } = judgement;
+    fn conclude(&mut self, lab: &impl Lab, result: u32, assessment: Assessment, now: f64) {
+        let Assessment { decision, mean, standard_error, evidence } = assessment;
         let (case, place) = (self.portfolio.case(result), self.portfolio.owner(result));
         let (old, entry) = (&case.finding, &self.portfolio.entries[place]);
         let gap = mean.zip(old.score).map_or(0.0, |(new, old)| (new - old).abs());
@@ -137,18 +137,18 @@ impl Explorer {
             ..old.clone()
         };
         let rival = entry.held.map(|held| self.portfolio.case(held).finding.clone());
-        match (verdict, rival) {
-            (Verdict::FallsShort, _) => self.reject(new, format!("it falls short: {evidence}"), now),
-            (Verdict::TooClose, _) if old.held && old.reason == EDITED => {
+        match (decision, rival) {
+            (Decision::FallsShort, _) => self.reject(new, format!("it falls short: {evidence}"), now),
+            (Decision::TooClose, _) if old.held && old.reason == EDITED => {
                 let (status, reason) =
                     (Validity::Tentative, format!("too close to call since the edit: {evidence}"));
                 self.emit(Fact::Finding(Finding { status, held: false, reason, ..new }));
                 self.withdraw_support(place, now);
             }
-            (Verdict::TooClose, _) => {
+            (Decision::TooClose, _) => {
                 self.emit(Fact::Finding(Finding { reason: format!("too close to call: {evidence}"), ..new }));
             }
-            (Verdict::Reaches, _) if old.held => {
+            (Decision::Reaches, _) if old.held => {
                 self.emit(Fact::Finding(match has_moved {
                     true => Finding {
                         status: Validity::Revised,
@@ -159,11 +159,11 @@ impl Explorer {
                 }));
                 self.follow_up(lab, result);
             }
-            (Verdict::Reaches, Some(rival)) if rival.score >= new.score => {
+            (Decision::Reaches, Some(rival)) if rival.score >= new.score => {
                 let reason = format!("it is no better than result {}: {evidence}", rival.result);
                 self.emit(Fact::Finding(Finding { status: Validity::Validated, due: None, reason, ..new }));
             }
-            (Verdict::Reaches, rival) => self.admit(lab, new, rival),
+            (Decision::Reaches, rival) => self.admit(lab, new, rival),
         }
     }
 
