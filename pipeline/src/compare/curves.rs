@@ -42,7 +42,7 @@ pub(super) struct Lap {
     /// One for each fresh draw, or else the one that the run made.
     pub traces: Arc<[Trace]>,
     /// The calls of the policy writer after it.
-    pub extra_calls: u32,
+    pub writer_calls: u32,
 }
 
 #[derive(Clone)]
@@ -84,7 +84,7 @@ impl Sample {
                 let draw = |turn: usize| self.draws[(first + turn * stride) % count];
                 each(
                     number,
-                    &mut laps.iter().zip(0..).map(|(lap, turn)| (&lap.traces[draw(turn)], lap.extra_calls)),
+                    &mut laps.iter().zip(0..).map(|(lap, turn)| (&lap.traces[draw(turn)], lap.writer_calls)),
                 );
             }
         }
@@ -117,7 +117,7 @@ impl Curve {
         let weight = 1.0 / (sample.runs.len() * sample.draws.len()) as f64;
         sample.histories(runs, seed, |_, laps| {
             let (mut best, mut before) = (f64::NEG_INFINITY, [0; 2]);
-            for (trace, extra_calls) in laps {
+            for (trace, writer_calls) in laps {
                 for &(spent, score) in
                     &trace.rises[trace.rises.partition_point(|(_, score)| *score <= best)..]
                 {
@@ -128,7 +128,7 @@ impl Curve {
                     }
                     best = score;
                 }
-                before = [before[0] + trace.spent[0] + extra_calls, before[1] + trace.spent[1]];
+                before = [before[0] + trace.spent[0] + writer_calls, before[1] + trace.spent[1]];
             }
             curve.best += best * weight;
             curve.spent = [0, 1].map(|axis| curve.spent[axis] + f64::from(before[axis]) * weight);
@@ -158,7 +158,7 @@ mod tests {
     use super::*;
 
     /// A lap of one attempt a round, from a root of -1e15.
-    fn lap(scores: &[f64], extra_calls: u32) -> Lap {
+    fn lap(scores: &[f64], writer_calls: u32) -> Lap {
         let node = |(node, score): (u32, &f64)| Node {
             node,
             round: Some(node),
@@ -166,7 +166,7 @@ mod tests {
             ..Node::default()
         };
         let nodes: Vec<_> = (0..).zip([-1e15].iter().chain(scores)).map(node).collect();
-        Lap { traces: [Trace::of(&nodes)].into(), extra_calls }
+        Lap { traces: [Trace::of(&nodes)].into(), writer_calls }
     }
 
     #[test]

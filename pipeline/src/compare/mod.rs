@@ -126,7 +126,7 @@ impl Comparison {
             Run(numbers
                 .iter()
                 .zip(0..)
-                .map(|(&policy, lap)| Lap { traces: traces[policy].clone(), extra_calls: extra(lap) })
+                .map(|(&policy, lap)| Lap { traces: traces[policy].clone(), writer_calls: extra(lap) })
                 .collect())
         };
         let shaped = |shape: usize| vec![run(&vec![shape; self.laps as usize], None); self.seeds.len()];

@@ -37,7 +37,7 @@ pub(super) struct Plan {
 impl Plan {
     pub fn as_it_went(&self) -> Run {
         let lap =
-            |lap: &PlannedLap| Lap { traces: [lap.trace.clone()].into(), extra_calls: lap.writer_calls };
+            |lap: &PlannedLap| Lap { traces: [lap.trace.clone()].into(), writer_calls: lap.writer_calls };
         Run(self.laps.iter().map(lap).collect())
     }
 }

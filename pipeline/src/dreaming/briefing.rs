@@ -49,7 +49,7 @@ impl Dreamer {
             Ok(())
         };
         self.field
-            .judge
+            .valuer
             .replay(candidates, self.search_worlds.clone().one(0))
             .rows(Detail::Attempts, add)
             .await?;

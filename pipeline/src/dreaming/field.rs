@@ -7,8 +7,8 @@ use dreamlog_queries::{Candidate, Tally, Worlds};
 use dreamlog_schemas::Result;
 use dreamlog_schemas::event::{self, Aim};
 
-use super::judge::Judge;
 use super::prior::Prior;
+use super::valuer::Valuer;
 use crate::statistics::{Estimate, mean};
 
 /// Candidates are replayed this many at a time, so that memory does not grow with their number.
@@ -49,7 +49,7 @@ impl Entrant {
 }
 
 pub(super) struct Field {
-    pub judge: Judge,
+    pub valuer: Valuer,
     pub entrants: Vec<Entrant>,
     /// Under `thrift`, the entrant whose expected best must be kept.
     pub anchor: Option<usize>,
@@ -59,8 +59,8 @@ pub(super) struct Field {
 }
 
 impl Field {
-    pub fn new(judge: Judge, aim: Aim) -> Self {
-        Self { judge, entrants: Vec::new(), anchor: None, prior: None, places: HashMap::new(), aim }
+    pub fn new(valuer: Valuer, aim: Aim) -> Self {
+        Self { valuer, entrants: Vec::new(), anchor: None, prior: None, places: HashMap::new(), aim }
     }
 
     pub fn place_of(&self, candidate: &Candidate) -> Option<usize> {
@@ -86,7 +86,7 @@ impl Field {
         places.retain(|&place| self.entrants[place].results.is_ok());
         for places in places.chunks(BATCH) {
             let candidates = places.iter().map(|&place| self.entrants[place].candidate.clone()).collect();
-            for (&place, tallies) in places.iter().zip(self.judge.tallies(candidates, worlds.clone()).await?)
+            for (&place, tallies) in places.iter().zip(self.valuer.tallies(candidates, worlds.clone()).await?)
             {
                 match (&mut self.entrants[place].results, tallies) {
                     (Ok(Results { values, totals }), Ok(tallies)) => {

@@ -1,12 +1,12 @@
 //! The method of dreaming. It reads no log and makes no call: the same pool, question and written policies
-//! always give the same verdict, so that an audit can dream again.
+//! always give the same conclusion, so that an audit can dream again.
 
 mod briefing;
 mod field;
-mod judge;
 mod prior;
+mod race;
 mod search;
-mod verdict;
+mod valuer;
 
 use std::sync::Arc;
 
@@ -15,9 +15,9 @@ use dreamlog_schemas::event::{self, Aim};
 use dreamlog_schemas::{Error, Limits, Result, Seed};
 
 use self::field::{Field, INCUMBENT};
-use self::judge::Judge;
 use self::prior::Prior;
 use self::search::Search;
+use self::valuer::Valuer;
 
 /// Raise the number whenever the same seed and worlds would dream differently, as after any edit to the library.
 pub(crate) const METHOD: &str = "resample-race-2";
@@ -68,10 +68,10 @@ impl Dreamer {
     pub async fn begin(question: Question, reporter: Reporter) -> Result<Self> {
         let Question { forest, aim, limits, candidates, seed, incumbent, anchor, threads } = question;
         let pool = Pool::new(forest.clone());
-        let judge = Judge::new(&aim, &pool, limits, threads)?;
+        let valuer = Valuer::new(&aim, &pool, limits, threads)?;
         let mut dreamer = Self {
-            search: Search::new(seed.named("search"), judge.swept()),
-            field: Field::new(judge, aim.clone()),
+            search: Search::new(seed.named("search"), valuer.swept()),
+            field: Field::new(valuer, aim.clone()),
             search_worlds: Worlds::recorded(forest, Beyond::Hide, None),
             candidates: candidates as usize,
             pool,
@@ -104,11 +104,9 @@ impl Dreamer {
         self.field.enter(first.collect(), &self.search_worlds).await?;
         for (turn, &count) in generations.iter().enumerate() {
             self.report(self.field.entrants.len());
-            let ranked: Vec<_> =
-                self.ranked(policies).into_iter().map(|place| self.candidate(place)).collect();
-            let ranked: Vec<_> = ranked.into_iter().cloned().collect();
-            let children =
-                self.search.children(&Vec::from_iter(&ranked), count, turn as f64 / generations.len() as f64);
+            let ranked = self.ranked(policies).into_iter();
+            let ranked: Vec<_> = ranked.map(|place| &self.field.entrants[place].candidate).collect();
+            let children = self.search.children(&ranked, count, turn as f64 / generations.len() as f64);
             self.field.enter(children, &self.search_worlds).await?;
         }
         Ok(())
@@ -139,7 +137,7 @@ impl Dreamer {
     /// The best candidate so far, which is the one to beat, and how it did.
     pub async fn opening(&self) -> Result<(Candidate, Briefing)> {
         let lines = self.summary("The leader", self.leader()) + &self.summary("In use now", INCUMBENT);
-        let Limits { workers, budget, max_rounds } = self.field.judge.limits;
+        let Limits { workers, budget, max_rounds } = self.field.valuer.limits;
         let setting = format!(
             "The objective is `{}`. An episode has {workers} workers, {budget} attempts and {max_rounds} rounds.\n",
             self.aim.objective
@@ -168,7 +166,7 @@ impl Dreamer {
 
     /// How many it has replayed.
     pub fn episodes(&self) -> usize {
-        self.field.judge.episodes
+        self.field.valuer.episodes
     }
 
     fn outlook(&self) -> Outlook {

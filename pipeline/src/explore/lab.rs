@@ -29,7 +29,7 @@ struct Station {
     bench: Option<Bench>,
 }
 
-pub(super) struct Workroom<'a, H> {
+pub(super) struct LiveLab<'a, H> {
     run: &'a Exploration<'a, H>,
     seed: Seed,
     journal: Journal,
@@ -55,7 +55,7 @@ fn key_of(order: &Order) -> (String, Vec<u32>) {
     (order.task.subject.clone(), order.known.iter().map(|known| known.result).collect())
 }
 
-impl<'a, H: Host> Workroom<'a, H> {
+impl<'a, H: Host> LiveLab<'a, H> {
     pub async fn new(
         run: &'a Exploration<'a, H>,
         seed: Seed,
@@ -229,7 +229,7 @@ impl<'a, H: Host> Workroom<'a, H> {
     }
 }
 
-impl<H: Host> Lab for Workroom<'_, H> {
+impl<H: Host> Lab for LiveLab<'_, H> {
     fn now(&self) -> f64 {
         self.run.log.clock().now().as_secs_f64()
     }

@@ -23,7 +23,7 @@ pub use self::folder::PortfolioFolder;
 use self::journal::Journal;
 pub(crate) use self::journal::fact_of;
 pub use self::known::as_explored;
-use self::lab::Workroom;
+use self::lab::LiveLab;
 use self::spending::Spending;
 use crate::{Driver, Interrupt, Log, Setup, Task};
 
@@ -94,7 +94,7 @@ impl<H: Host> Exploration<'_, H> {
             explorer.set_aside(task, lab::explained(error));
         }
         let spending = Spending::load(&journal, explorer.portfolio(), &self.folder.settings).await?;
-        let mut lab = Workroom::new(&self, seed, journal, spending, explorer.portfolio()).await?;
+        let mut lab = LiveLab::new(&self, seed, journal, spending, explorer.portfolio()).await?;
 
         let stopped = {
             let mut work = std::pin::pin!(self.work(&mut explorer, &mut lab, deadline));
@@ -123,7 +123,7 @@ impl<H: Host> Exploration<'_, H> {
         }
     }
 
-    async fn work(&self, explorer: &mut Explorer, lab: &mut Workroom<'_, H>, deadline: Option<f64>) -> Stop {
+    async fn work(&self, explorer: &mut Explorer, lab: &mut LiveLab<'_, H>, deadline: Option<f64>) -> Stop {
         loop {
             if let Err(stop) = self.advance(explorer, lab, deadline).await {
                 // Checks cost no calls, so they are done though the calls are spent.
@@ -141,7 +141,7 @@ impl<H: Host> Exploration<'_, H> {
     async fn advance(
         &self,
         explorer: &mut Explorer,
-        lab: &mut Workroom<'_, H>,
+        lab: &mut LiveLab<'_, H>,
         deadline: Option<f64>,
     ) -> Result<(), Stop> {
         self.interrupt.guard(tokio::task::yield_now()).await?;

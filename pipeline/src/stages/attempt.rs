@@ -19,7 +19,7 @@ use crate::Problem;
 const STEPS_SHOWN: usize = 12;
 
 /// What the attempts of one lap share.
-pub(super) struct Workshop {
+pub(super) struct Attempter {
     pub caller: Caller,
     pub problem: Problem,
     /// The revision that the agent has.
@@ -47,7 +47,7 @@ pub(super) struct Brief {
     before: Option<f64>,
 }
 
-impl Workshop {
+impl Attempter {
     pub fn brief(&self, pick: &Pick, record: &mut Record) -> Result<Brief> {
         let calls = record.calls.remove(&pick.node).unwrap_or_default();
         let program_at = |node| record.path(node).find_map(|node| node.blob.clone());
@@ -93,7 +93,7 @@ impl Workshop {
             ..Node::default()
         };
         let duplicate = match self.novelty.as_ref().zip(turn) {
-            Some((novelty, turn)) => novelty.verdict(turn, &node).await,
+            Some((novelty, turn)) => novelty.duplicate(turn, &node).await,
             None => None,
         };
         let mut measurements = Vec::new();

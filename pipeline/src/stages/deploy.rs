@@ -10,7 +10,7 @@ use dreamlog_schemas::event::{Lap, Node, Pick, World};
 use dreamlog_schemas::{Body, Error, Limits, Outcome, Result};
 use tokio::task::JoinSet;
 
-use super::attempt::Workshop;
+use super::attempt::Attempter;
 use super::begin::expect_a_score;
 use super::calling::Caller;
 use super::halt::Halt;
@@ -117,7 +117,7 @@ impl Driver {
             }
             Duplicates::Evaluate => None,
         };
-        let workshop = Workshop {
+        let attempter = Attempter {
             caller,
             problem,
             model,
@@ -128,10 +128,10 @@ impl Driver {
             steps: Default::default(),
         };
         if !resumed {
-            workshop.check_target(record.node(0)?).await?;
+            attempter.check_target(record.node(0)?).await?;
         }
         let ending = Deployment {
-            workshop: Arc::new(workshop),
+            attempter: Arc::new(attempter),
             lap,
             state: &state,
             record,
@@ -168,7 +168,7 @@ impl Driver {
 
 /// One process's part in recording a world.
 struct Deployment<'a> {
-    workshop: Arc<Workshop>,
+    attempter: Arc<Attempter>,
     lap: &'a Lap,
     state: &'a TaskState,
     record: Record,
@@ -179,7 +179,7 @@ struct Deployment<'a> {
 
 impl Deployment<'_> {
     async fn run(mut self, driver: &Driver) -> Result<Ending> {
-        let (lap, workshop) = (self.lap, self.workshop.clone());
+        let (lap, attempter) = (self.lap, self.attempter.clone());
         let mut episode = Rounds::begin(driver.revision(&lap.policy).await?, lap, self.record.node(0)?);
         let decided = loop {
             let picks = match self.record.rounds.remove(&(episode.ended() + 1)) {
@@ -188,9 +188,9 @@ impl Deployment<'_> {
                     let decided;
                     (decided, episode) =
                         driver.options.interrupt.compute(move || (episode.decide(), episode)).await?;
-                    match (decided, workshop.caller.ledger.halted()) {
+                    match (decided, attempter.caller.ledger.halted()) {
                         (Ok(picks), None) if !picks.is_empty() => {
-                            workshop.caller.recorder.record(picks.iter().cloned().map(Body::Pick)).await?;
+                            attempter.caller.recorder.record(picks.iter().cloned().map(Body::Pick)).await?;
                             picks
                         }
                         (Ok(picks), Some(halt)) if !picks.is_empty() => return self.pause(halt).await,
@@ -206,12 +206,12 @@ impl Deployment<'_> {
         };
 
         // A policy that fails would fail again on every resume, so its world ends where it stands.
-        let (measurements, best) = workshop.confirm(&self.record).await?;
+        let (measurements, best) = attempter.confirm(&self.record).await?;
         let world = World { world: lap.world.clone(), seed: lap.seed, digest: None };
-        workshop.caller.recorder.record(measurements.into_iter().chain([Body::World(world)])).await?;
+        attempter.caller.recorder.record(measurements.into_iter().chain([Body::World(world)])).await?;
         let failed = self.record.nodes.values().filter(|node| node.outcome.fail_class().is_some()).count();
         let best = best.map(|best| self.state.shown(best));
-        (workshop.caller.progress)(Progress::Deployed {
+        (attempter.caller.progress)(Progress::Deployed {
             lap: self.state.lap,
             probes: episode.probes(),
             failed,
@@ -226,7 +226,7 @@ impl Deployment<'_> {
         match halt {
             Halt::Failed(error) => Err(error),
             Halt::Capped(reason) if self.record.unconfirmed => {
-                self.workshop.caller.recorder.record(self.workshop.confirm(&self.record).await?.0).await?;
+                self.attempter.caller.recorder.record(self.attempter.confirm(&self.record).await?.0).await?;
                 Ok(Ending::Capped(reason))
             }
             Halt::Capped(reason) => Ok(Ending::Capped(reason)),
@@ -238,12 +238,13 @@ impl Deployment<'_> {
         let mut attempts = JoinSet::new();
         for pick in picks {
             if !self.record.nodes.contains_key(&pick.node) {
-                let (workshop, brief) = (self.workshop.clone(), self.workshop.brief(pick, &mut self.record)?);
+                let (attempter, brief) =
+                    (self.attempter.clone(), self.attempter.brief(pick, &mut self.record)?);
                 attempts.spawn(async move {
-                    workshop
+                    attempter
                         .attempt(brief)
                         .await
-                        .inspect_err(|halt| workshop.caller.ledger.halt(halt.clone()))
+                        .inspect_err(|halt| attempter.caller.ledger.halt(halt.clone()))
                 });
             }
         }
@@ -257,7 +258,7 @@ impl Deployment<'_> {
                     made.push(node.node);
                     self.record.add(Body::Node(node));
                     let best = self.record.best.map(|best| self.state.shown(best));
-                    (self.workshop.caller.progress)(Progress::Attempted {
+                    (self.attempter.caller.progress)(Progress::Attempted {
                         probes: self.record.nodes.len() as u32 - 1,
                         best,
                     });

@@ -1,4 +1,4 @@
-//! The dream stage: asks the method its question, lets the writer add to the field, and logs the verdict.
+//! The dream stage: asks the method its question, lets the writer add to the field, and logs the conclusion.
 
 use std::sync::Arc;
 
@@ -156,13 +156,13 @@ fn question(
     }
 }
 
-/// Writes the verdict into `dream`, and gives the events of its candidates.
+/// Writes the conclusion into `dream`, and gives the events of its candidates.
 async fn conclude(dreamer: &mut Dreamer, dream: &mut Dream) -> Result<Vec<Body>> {
-    let verdict = dreamer.verdict().await?;
+    let conclusion = dreamer.conclude().await?;
     let results: Vec<_> = dreamer.results().map(|(_, result)| result).collect();
-    dream.policy = dreamer.candidate(verdict.winner).id();
-    (dream.confirmation, dream.forecasts) = (verdict.confirmation, verdict.forecasts);
-    (dream.incumbent_error, dream.incumbent_fault) = (results[0].error.clone(), verdict.incumbent_fault);
+    dream.policy = dreamer.candidate(conclusion.winner).id();
+    (dream.confirmation, dream.forecasts) = (conclusion.confirmation, conclusion.forecasts);
+    (dream.incumbent_error, dream.incumbent_fault) = (results[0].error.clone(), conclusion.incumbent_fault);
     Ok(results.into_iter().map(Body::Candidate).collect())
 }
 

@@ -107,13 +107,13 @@ impl Ledger {
     pub async fn reserve(&self, usd: f64) -> Result<Reservation<'_>, Halt> {
         let mut changes = self.books.subscribe();
         loop {
-            let mut verdict = None;
+            let mut answer = None;
             self.books.send_if_modified(|books| {
                 let fits = self
                     .caps
                     .usd
                     .is_none_or(|cap| books.usd + books.reserved_usd + usd <= cap + ROUNDING_USD);
-                verdict = match books.halt.clone().or_else(|| self.refusal(books, usd)) {
+                answer = match books.halt.clone().or_else(|| self.refusal(books, usd)) {
                     Some(halt) => Some(Err(halt)),
                     None if fits || books.in_flight == 0 => {
                         (books.calls, books.in_flight) = (books.calls + 1, books.in_flight + 1);
@@ -124,9 +124,9 @@ impl Ledger {
                 };
                 false
             });
-            match verdict {
-                Some(verdict) => {
-                    return verdict.map(|()| Reservation { ledger: self, reserved: usd, usd: 0.0 });
+            match answer {
+                Some(answer) => {
+                    return answer.map(|()| Reservation { ledger: self, reserved: usd, usd: 0.0 });
                 }
                 None => drop(changes.changed().await),
             }

@@ -59,7 +59,7 @@ impl Novelty {
     }
 
     /// The outcome of `node`, if its program is not new.
-    pub async fn verdict(&self, mut turn: Turn, node: &Node) -> Option<Outcome> {
+    pub async fn duplicate(&self, mut turn: Turn, node: &Node) -> Option<Outcome> {
         if let Some(after) = turn.after.take() {
             after.await.ok();
         }

@@ -8,7 +8,7 @@ use dreamlog_runner::judges::says_yes;
 use dreamlog_schemas::event::{Call, Verdict};
 use dreamlog_schemas::{Body, Error, Result, Seed};
 
-use super::Classroom;
+use super::Learner;
 use crate::Progress;
 use crate::learning::{Attempt, Experience};
 use crate::setup::Judge;
@@ -63,7 +63,7 @@ impl Tally {
     }
 }
 
-impl Classroom<'_> {
+impl Learner<'_> {
     /// Gets the verdicts that are due, and gives the judge's id if one is asked.
     pub(super) async fn judge(&self) -> Result<Option<String>, Halt> {
         let Some(judge) = self.setup.judge(self.driver.log.store().folder())? else { return Ok(None) };

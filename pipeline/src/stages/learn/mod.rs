@@ -19,7 +19,7 @@ use crate::setup::Fitting;
 use crate::{Models, Problem, Setup, Source};
 
 /// What the steps of one learn stage share.
-struct Classroom<'a> {
+struct Learner<'a> {
     driver: &'a Driver,
     setup: &'a Setup,
     problem: &'a Problem,
@@ -88,7 +88,7 @@ impl Driver {
         if self.claim(&state).await? {
             state = self.state().await?;
         }
-        match (Classroom { driver: self, setup, problem: &problem, state: &state }).run(is_last).await {
+        match (Learner { driver: self, setup, problem: &problem, state: &state }).run(is_last).await {
             Ok(ending) => Ok(ending),
             Err(Halt::Capped(reason)) => Ok(Ending::Capped(reason)),
             Err(Halt::Failed(error)) => Err(error),
@@ -128,14 +128,14 @@ impl Driver {
         if !self.task.learns() {
             return Ok(None);
         }
-        let classroom = Classroom { driver: self, setup: setup_of(source)?, problem, state };
+        let learner = Learner { driver: self, setup: setup_of(source)?, problem, state };
         let model = match &state.latest_lap {
             Some(Lap { model: Some(open), .. }) if state.deploying => {
                 self.models().await?.named(open)?.clone()
             }
-            _ => classroom.deployed().await?,
+            _ => learner.deployed().await?,
         };
-        Ok(Some(classroom.fit(&model).await?))
+        Ok(Some(learner.fit(&model).await?))
     }
 
     async fn models(&self) -> Result<Models> {
@@ -184,7 +184,7 @@ impl Driver {
     }
 }
 
-impl Classroom<'_> {
+impl Learner<'_> {
     async fn run(&self, is_last: bool) -> Result<Ending, Halt> {
         let (driver, state, learn) = (self.driver, self.state, &self.driver.task.settings.learn);
         self.deployed().await?;

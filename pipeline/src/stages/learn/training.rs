@@ -8,7 +8,7 @@ use dreamlog_runner::{CommandLine, Printed, Tool, abridged};
 use dreamlog_schemas::event::{Call, CallStatus, Dataset, Example, Intent, Model, ModelRole, Purpose, Usage};
 use dreamlog_schemas::{Body, Digest, Error, Result};
 
-use super::Classroom;
+use super::Learner;
 use crate::learning::{Experience, furnish};
 use crate::setup::Fitting;
 use crate::stages::halt::Halt;
@@ -19,7 +19,7 @@ const ROLE: &str = "trainer";
 const NOTE_BYTES: usize = 1_000;
 const TRANSCRIPT_BYTES: usize = 256 << 10;
 
-impl Classroom<'_> {
+impl Learner<'_> {
     /// The revision that the next lap uses. The first is made here.
     pub(super) async fn deployed(&self) -> Result<Model, Halt> {
         let (driver, models) = (self.driver, self.driver.models().await?);

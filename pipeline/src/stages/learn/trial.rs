@@ -7,7 +7,7 @@ use dreamlog_runner::agents::{Request, Step};
 use dreamlog_schemas::event::{Arm, Call, Lesson, Model, ModelRole, Node, Trial};
 use dreamlog_schemas::{Body, Error, Outcome, Result};
 
-use super::Classroom;
+use super::Learner;
 use crate::learning::{Revision, compare, is_worse, succeeds};
 use crate::stages::calling::Caller;
 use crate::stages::halt::Halt;
@@ -29,7 +29,7 @@ struct Side {
     min_score: Option<f64>,
 }
 
-impl Classroom<'_> {
+impl Learner<'_> {
     /// Ends the trial of each revision that has not had its lesson.
     pub(super) async fn finish_trials(&self) -> Result<(), Halt> {
         loop {

@@ -13,7 +13,7 @@ const BETAS: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
 /// Under `paper`, a whole budget costs this many standard deviations of the branches' bests.
 const PRICE_OF_A_BUDGET: f64 = 0.2;
 
-pub(super) struct Judge {
+pub(super) struct Valuer {
     objective: Objective,
     sweeps: bool,
     pub limits: Limits,
@@ -22,7 +22,7 @@ pub(super) struct Judge {
     pub episodes: usize,
 }
 
-impl Judge {
+impl Valuer {
     pub fn new(aim: &Aim, pool: &Pool, limits: Limits, threads: usize) -> Result<Self> {
         let beta1 = aim.beta1.unwrap_or(PRICE_OF_A_BUDGET * pool.spread() / f64::from(limits.budget));
         let sql = match aim.objective.as_str() {

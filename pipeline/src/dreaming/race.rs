@@ -23,7 +23,7 @@ const REDRAWS: (u64, usize) = (20, 24);
 
 /// What a dream found.
 #[derive(Default)]
-pub struct Verdict {
+pub struct Conclusion {
     pub winner: usize,
     pub confirmation: Option<Confirmation>,
     pub incumbent_fault: Option<String>,
@@ -31,32 +31,32 @@ pub struct Verdict {
 }
 
 impl Dreamer {
-    pub async fn verdict(&mut self) -> Result<Verdict> {
-        let mut verdict = Verdict { winner: self.race().await?, ..Verdict::default() };
+    pub async fn conclude(&mut self) -> Result<Conclusion> {
+        let mut conclusion = Conclusion { winner: self.race().await?, ..Conclusion::default() };
         if !self.aim.recorded {
-            self.confirm(&mut verdict).await?;
+            self.confirm(&mut conclusion).await?;
         }
         let incumbent = self.field.entrants[INCUMBENT].candidate.policy().name();
         if self.aim.barred.as_deref() == Some(incumbent) {
-            verdict.incumbent_fault = Some("it kept falling short of its forecasts".into());
+            conclusion.incumbent_fault = Some("it kept falling short of its forecasts".into());
         }
         let worlds = self.pool.next_laps(self.outlook(), self.seed.named("forecast"), FORECAST_WORLDS);
         let places =
-            if verdict.winner == INCUMBENT { vec![INCUMBENT] } else { vec![verdict.winner, INCUMBENT] };
+            if conclusion.winner == INCUMBENT { vec![INCUMBENT] } else { vec![conclusion.winner, INCUMBENT] };
         let mut halves = vec![None; places.len()];
         if self.aim.from_best {
             halves = self.halfway(&places, worlds.clone()).await?;
         }
-        for ((place, tallies), half) in places.iter().zip(self.trial(&places, worlds).await?).zip(halves) {
+        for ((place, tallies), half) in places.iter().zip(self.tallies(&places, worlds).await?).zip(halves) {
             let slowing = self.aim.standing.record.zip(half);
             let forecast = tallies.map(|tallies| forecast(&tallies, self.record(), slowing));
             let sound =
                 forecast.filter(|forecast| (forecast.best + forecast.gain + forecast.usd).is_finite());
-            verdict
+            conclusion
                 .forecasts
                 .extend(sound.map(|forecast| (self.field.entrants[*place].candidate.id(), forecast)));
         }
-        Ok(verdict)
+        Ok(conclusion)
     }
 
     /// Successive halving: the worse half drops out, and the rest go on to as many worlds again.
@@ -80,35 +80,35 @@ impl Dreamer {
         Ok(left.pop().unwrap_or(INCUMBENT))
     }
 
-    async fn confirm(&mut self, verdict: &mut Verdict) -> Result<()> {
-        let places: Vec<_> = [verdict.winner, INCUMBENT].into_iter().chain(self.field.anchor).collect();
-        if verdict.winner == INCUMBENT && self.field.anchor.is_none() {
+    async fn confirm(&mut self, conclusion: &mut Conclusion) -> Result<()> {
+        let places: Vec<_> = [conclusion.winner, INCUMBENT].into_iter().chain(self.field.anchor).collect();
+        if conclusion.winner == INCUMBENT && self.field.anchor.is_none() {
             return Ok(());
         }
         let mut tallies =
-            self.trial(&places, self.worlds(self.seed.named("confirm"), CONFIRMING_WORLDS)).await?;
+            self.tallies(&places, self.worlds(self.seed.named("confirm"), CONFIRMING_WORLDS)).await?;
         if let [winner, incumbent, Some(anchor)] = &tallies[..] {
             let falls_short = |own: &Option<Vec<Tally>>| {
                 let leads = own.iter().flatten().zip(anchor).map(|(own, anchor)| own.value - anchor.value);
                 let lead = Estimate::of(leads.collect::<Vec<_>>().into_iter());
                 lead.mean + Z_90 * lead.error < 0.0
             };
-            verdict.incumbent_fault =
+            conclusion.incumbent_fault =
                 falls_short(incumbent).then(|| "it no longer keeps the expected best".into());
             if falls_short(winner) {
-                verdict.winner = places[2];
+                conclusion.winner = places[2];
                 tallies.swap(0, 2);
             }
         }
         match &tallies[..2] {
-            [None, _] => verdict.winner = INCUMBENT,
-            [Some(winner), Some(incumbent)] if verdict.winner != INCUMBENT => {
+            [None, _] => conclusion.winner = INCUMBENT,
+            [Some(winner), Some(incumbent)] if conclusion.winner != INCUMBENT => {
                 let gain = self.gain(winner, incumbent);
                 let (low, high) = (gain.mean - Z_90 * gain.error, gain.mean + Z_90 * gain.error);
-                let doubt = self.doubt(verdict.winner, gain).await?;
+                let doubt = self.doubt(conclusion.winner, gain).await?;
                 let test =
                     Confirmation { worlds: CONFIRMING_WORLDS as u32, gain: gain.mean, low, high, doubt };
-                verdict.confirmation = (high - low).is_finite().then_some(test);
+                conclusion.confirmation = (high - low).is_finite().then_some(test);
             }
             _ => {}
         }
@@ -126,7 +126,7 @@ impl Dreamer {
         for turn in 0..REDRAWS.0 {
             let seed = self.seed.named("doubt").at(turn);
             let worlds = self.pool.redrawn(seed).worlds(self.outlook(), seed.named("worlds"), REDRAWS.1);
-            if let [Some(winner), Some(incumbent)] = &self.trial(&[winner, INCUMBENT], worlds).await?[..] {
+            if let [Some(winner), Some(incumbent)] = &self.tallies(&[winner, INCUMBENT], worlds).await?[..] {
                 gains.push(self.gain(winner, incumbent));
             }
         }
@@ -141,9 +141,9 @@ impl Dreamer {
     }
 
     /// The episodes of the entrants at `places`. One that fails here is marked as failed.
-    async fn trial(&mut self, places: &[usize], worlds: Worlds) -> Result<Vec<Option<Vec<Tally>>>> {
+    async fn tallies(&mut self, places: &[usize], worlds: Worlds) -> Result<Vec<Option<Vec<Tally>>>> {
         let candidates = places.iter().map(|&place| self.field.entrants[place].candidate.clone()).collect();
-        let results = self.field.judge.tallies(candidates, worlds).await?;
+        let results = self.field.valuer.tallies(candidates, worlds).await?;
         let note = |(&place, result): (&usize, Result<_>)| {
             result.map_err(|error| self.field.entrants[place].results = Err(error)).ok()
         };
@@ -152,12 +152,12 @@ impl Dreamer {
 
     /// The mean best of the entrants at `places` on half the budget and rounds.
     async fn halfway(&mut self, places: &[usize], worlds: Worlds) -> Result<Vec<Option<f64>>> {
-        let (whole, judge) = (self.field.judge.limits, &mut self.field.judge);
+        let (whole, valuer) = (self.field.valuer.limits, &mut self.field.valuer);
         let candidates = places.iter().map(|&place| self.field.entrants[place].candidate.clone()).collect();
-        judge.limits =
+        valuer.limits =
             Limits { budget: whole.budget.div_ceil(2), max_rounds: whole.max_rounds.div_ceil(2), ..whole };
-        let results = judge.tallies(candidates, worlds).await;
-        judge.limits = whole;
+        let results = valuer.tallies(candidates, worlds).await;
+        valuer.limits = whole;
         let mean_best =
             |tallies: Result<Vec<Tally>>| Some(mean(tallies.ok()?.iter().map(|tally| tally.best)));
         Ok(results?.into_iter().map(mean_best).collect())
