@@ -14,6 +14,7 @@ pub mod explore;
 #[cfg(feature = "polars")]
 mod frames;
 pub mod import;
+mod interrupt;
 mod learning;
 mod log;
 mod peers;
@@ -31,12 +32,11 @@ pub use polars;
 pub use best::{Best, Lineage};
 pub use clock::{Clock, SystemClock};
 pub use executor::{Kit, run_job};
+pub use interrupt::Interrupt;
 pub use learning::Models;
 pub use log::{Log, LogOptions, Store, StoreOptions, Warn};
 pub use settings::{Settings, Start};
 pub use setup::{Fingerprint, Problem, Scoring, Setup, Shipped, Source};
-pub use stages::{
-    Driver, Ending, Interrupt, Progress, RunOptions, Stage, TaskState, Until, choose, dream_again,
-};
+pub use stages::{Driver, Ending, Progress, RunOptions, Stage, TaskState, Until, choose, dream_again};
 pub use task::{SETTINGS_FILE, Task};
 pub use text::read_text;

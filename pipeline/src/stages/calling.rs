@@ -11,10 +11,11 @@ use dreamlog_schemas::event::{self, Call, CallStatus, Intent, Purpose, WriteOff}
 use dreamlog_schemas::{Body, Error, Result};
 use futures::future::OptionFuture;
 
-use super::halt::{Halt, Interrupt};
+use super::halt::Halt;
 use super::ledger::Ledger;
 use super::record::{add_late_reply, end_of, late_reply, lost};
 use super::{Progress, Recorder};
+use crate::Interrupt;
 use crate::clock::Backoff;
 use crate::log::{Right, Sighting};
 

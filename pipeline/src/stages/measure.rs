@@ -7,9 +7,8 @@ use dreamlog_schemas::event::{Measurement, Node, Reason};
 use dreamlog_schemas::{Body, Digest, Error, Outcome, Result};
 
 use super::dispatch::Dispatcher;
-use super::halt::Interrupt;
 use super::{Driver, TaskState};
-use crate::{Problem, statistics};
+use crate::{Interrupt, Problem, statistics};
 
 /// How often a best program whose score varies is measured again, unless `task.repeats` is more.
 const FRESH_MEASUREMENTS: u32 = 5;
