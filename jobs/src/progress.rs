@@ -149,7 +149,7 @@ impl Meter {
                     "lap {lap}: dreamt {episodes} episodes of {candidates} candidates, from {worlds}"
                 ));
             }
-            Progress::Selected { lap, policy, reason } => {
+            Progress::Selected { lap, policy, reason, .. } => {
                 line(&format!("lap {lap}: selected {policy}, {reason}"))
             }
         }

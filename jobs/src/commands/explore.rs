@@ -131,8 +131,8 @@ impl Host for Program<'_> {
             Progress::Quoted { .. }
             | Progress::AlreadyMade { .. }
             | Progress::Deploying { resumed: false, .. }
-            | Progress::Dreamt { .. } => meter.clear(),
-            Progress::Selected { reason, .. } if reason.starts_with("kept") => meter.clear(),
+            | Progress::Dreamt { .. }
+            | Progress::Selected { switched: false, .. } => meter.clear(),
             progress => meter.show(progress),
         };
         Ok((Driver { log: log.clone(), task, options, progress: Arc::new(progress) }, setup))

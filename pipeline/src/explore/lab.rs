@@ -118,7 +118,7 @@ impl<H: Host> Lab for LiveLab<'_, H> {
         self.spending.update(&self.run.log, &order.task.subject).await?;
         match answer {
             Ok(answer) => Ok(Some(variants::read(answer, order.task, count))),
-            Err(Halt::Capped(reason)) => Err(self.capped(&order, reason, own_caps)),
+            Err(Halt::Capped(cap)) => Err(self.capped(&order, cap, own_caps)),
             Err(Halt::Failed(error)) => Err(self.stop(error)),
         }
     }

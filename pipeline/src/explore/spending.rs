@@ -96,12 +96,9 @@ impl Spending {
         laps.or_else(|| self.out_of_calls()).or_else(|| self.out_of_money().filter(|_| is_broke))
     }
 
-    /// The portfolio's limit on dollars, if that and none of its `own` caps is what has stopped `task`.
+    /// The portfolio's limit on dollars, if that leaves `task` less than its `own` does.
     pub fn money_behind(&self, task: &str, own: Caps) -> Option<String> {
-        let calls = self.totals.get(task).map_or(0, |spent| spent.calls);
-        let is_own =
-            own.calls.is_some_and(|cap| calls >= cap.into()) || own.usd == self.caps_of(task, own).usd;
-        self.out_of_money().filter(|_| !is_own)
+        self.out_of_money().filter(|_| own.usd != self.caps_of(task, own).usd)
     }
 
     pub fn out_of_calls(&self) -> Option<String> {

@@ -11,7 +11,7 @@ use arrow::compute::{cast, filter_record_batch};
 use arrow::datatypes::{DataType, Field, Schema, UInt32Type};
 use dreamlog_queries::{Catalog, RowStream, query_error, views};
 use dreamlog_schemas::event::{Call, Example, Filter, Reply};
-use dreamlog_schemas::{Body, Digest, Error, Result};
+use dreamlog_schemas::{Body, Digest, Error, ErrorKind, Result};
 use futures::{StreamExt, TryStreamExt};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
@@ -55,9 +55,12 @@ impl Selection<'_> {
             ("lap", self.lap.to_string()),
         ];
         let rows = catalog.stream_with(self.query, &values.map(|(name, value)| (name.into(), value))).await;
-        let rows = rows.map_err(|error| match error.message.ends_with("has no value") {
-            true => error.at("learn.query").hint("it can use $task, $version and $lap"),
-            false => error.at("learn.query"),
+        let rows = rows.map_err(|error| match error.kind {
+            // The catalog's own hints are for the command line.
+            ErrorKind::Usage => {
+                error.at("learn.query").hint("give one SELECT; it can use $task, $version and $lap")
+            }
+            ErrorKind::Failed => error.at("learn.query"),
         })?;
         // Every task has a world `lap-1`, so another task's rows would be taken for ours.
         let is_scoped = self.query.contains("$task") || rows.schema().index_of("task").is_ok();

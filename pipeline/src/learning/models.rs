@@ -29,8 +29,6 @@ impl Revision {
 #[derive(Debug, Clone, Default)]
 pub struct Models {
     pub(crate) revisions: Vec<Revision>,
-    /// The last lap whose learn stage has ended.
-    pub(crate) learnt_lap: u32,
 }
 
 impl Models {
@@ -44,16 +42,14 @@ impl Models {
     }
 
     pub(crate) fn add(&mut self, Event { lap, version, body, .. }: &Event) {
-        let lap = lap.unwrap_or_default();
         match body {
             Body::Model(model) => self.revisions.push(Revision {
-                lap,
+                lap: lap.unwrap_or_default(),
                 version: *version,
                 model: (**model).clone(),
                 lesson: None,
             }),
             Body::Lesson(lesson) => {
-                self.learnt_lap = self.learnt_lap.max(lap);
                 let of_it = |revision: &&mut Revision| Some(&revision.model.model) == lesson.model.as_ref();
                 self.revisions.iter_mut().filter(of_it).for_each(|own| own.lesson = Some(lesson.clone()));
             }

@@ -66,7 +66,7 @@ impl Attempter {
         })
     }
 
-    pub async fn attempt(&self, mut brief: Brief) -> Result<Node, Halt> {
+    pub async fn attempt(self: Arc<Self>, mut brief: Brief) -> Result<Node, Halt> {
         let program = match self.caller.logged_reply(&brief.calls).await? {
             Some(program) => program,
             None => self.caller.ask(&self.request(&brief).await?, &mut brief.calls).await?,

@@ -14,7 +14,7 @@ use futures::future::OptionFuture;
 use super::halt::Halt;
 use super::ledger::Ledger;
 use super::record::{add_late_reply, end_of, late_reply, lost};
-use super::{Progress, Recorder};
+use super::{Driver, Progress, Recorder};
 use crate::Interrupt;
 use crate::clock::Backoff;
 use crate::log::{Right, Sighting};
@@ -48,6 +48,32 @@ enum Called {
     Now(Call, Answer),
     /// The driver that we displaced had made it, and has logged its reply since.
     Before(Call),
+}
+
+impl Driver {
+    /// A caller that has yet to hear from `agent`.
+    pub(super) fn caller(
+        &self,
+        recorder: Recorder,
+        world: String,
+        role: &'static str,
+        agent: Arc<dyn Agent>,
+        ledger: Ledger,
+    ) -> Caller {
+        Caller {
+            recorder,
+            world,
+            role,
+            agent,
+            ledger,
+            interrupt: self.options.interrupt.clone(),
+            progress: self.progress.clone(),
+            patience: Duration::from_secs_f64(self.task.settings.agent.patience),
+            reached: false.into(),
+            answered: false.into(),
+            counts_crashes: false,
+        }
+    }
 }
 
 impl Caller {

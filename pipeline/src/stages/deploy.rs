@@ -8,7 +8,6 @@ use std::sync::Arc;
 use dreamlog_runner::Program;
 use dreamlog_schemas::event::{Lap, Node, Pick, World};
 use dreamlog_schemas::{Body, Error, Limits, Outcome, Result};
-use tokio::task::JoinSet;
 
 use super::attempt::Attempter;
 use super::begin::expect_a_score;
@@ -36,11 +35,15 @@ impl Driver {
             return self.explain_idleness(&state).await.map(|()| Ending::NothingToDo);
         }
         self.appoint(&state).await?;
-        self.deploy_quoting(source, Some(0)).await
+        Ending::of(self.deploy_quoting(source, Some(0)).await)
     }
 
     /// Before any paid call, says what the laps up to `quote` may cost.
-    pub(super) async fn deploy_quoting(&self, source: &mut dyn Source, quote: Option<u32>) -> Result<Ending> {
+    pub(super) async fn deploy_quoting(
+        &self,
+        source: &mut dyn Source,
+        quote: Option<u32>,
+    ) -> Result<Ending, Halt> {
         let mut state = self.state().await?;
         if state.lap_is_open() && !state.deploying {
             return Ok(Ending::NothingToDo);
@@ -49,11 +52,7 @@ impl Driver {
         let bench = self.bench(&state, state.finished_laps + 1, problem.clone()).await?;
         let mut record = self.open_record(&state).await?;
         let changed = self.changed_parts(&state, &bench).await?;
-        let fitted = match self.fitted(source, &problem, &state).await {
-            Ok(fitted) => fitted,
-            Err(Halt::Capped(reason)) => return Ok(Ending::Capped(reason)),
-            Err(Halt::Failed(error)) => return Err(error),
-        };
+        let fitted = self.fitted(source, &problem, &state).await?;
         let model = fitted.as_ref().map(|fitted| fitted.model.clone());
         fitted.iter().for_each(|fitted| problem.agent = fitted.agent.clone());
         let ledger = self.ledger(problem.minimize, !changed.is_empty()).await?;
@@ -69,9 +68,7 @@ impl Driver {
         if resumed && !problem.agent.is_free() && !settings.task.rollouts && !bench.is_proven() {
             expect_a_score(&bench.once(&problem.seed).await?.outcome, "the seed")?;
         } else if !resumed {
-            if let Some(Halt::Capped(reason)) = ledger.halted() {
-                return Ok(Ending::Capped(reason));
-            }
+            ledger.halted().map_or(Ok(()), Err)?;
             self.begin_lap(&state, &bench, &changed, record.unevaluated(), model.clone()).await?;
             state = self.state().await?;
             record = self.open_record(&state).await?;
@@ -178,7 +175,7 @@ struct Deployment<'a> {
 }
 
 impl Deployment<'_> {
-    async fn run(mut self, driver: &Driver) -> Result<Ending> {
+    async fn run(mut self, driver: &Driver) -> Result<Ending, Halt> {
         let (lap, attempter) = (self.lap, self.attempter.clone());
         let mut episode = Rounds::begin(driver.revision(&lap.policy).await?, lap, self.record.node(0)?);
         let decided = loop {
@@ -218,63 +215,38 @@ impl Deployment<'_> {
             rounds: episode.ended(),
             best,
         });
-        decided.map(|_| Ending::Done)
+        Ok(decided.map(|_| Ending::Done)?)
     }
 
     /// Leaves the lap open. At a cap this may be the last word, so the best is measured again.
-    async fn pause(&self, halt: Halt) -> Result<Ending> {
-        match halt {
-            Halt::Failed(error) => Err(error),
-            Halt::Capped(reason) if self.record.unconfirmed => {
-                self.attempter.caller.recorder.record(self.attempter.confirm(&self.record).await?.0).await?;
-                Ok(Ending::Capped(reason))
-            }
-            Halt::Capped(reason) => Ok(Ending::Capped(reason)),
+    async fn pause(&self, halt: Halt) -> Result<Ending, Halt> {
+        if matches!(halt, Halt::Capped(_)) && self.record.unconfirmed {
+            self.attempter.caller.recorder.record(self.attempter.confirm(&self.record).await?.0).await?;
         }
+        Err(halt)
     }
 
     /// Makes the attempts of one round that have no outcome, all at once.
     async fn play_round(&mut self, picks: &[Pick]) -> Result<(), Halt> {
-        let mut attempts = JoinSet::new();
-        for pick in picks {
-            if !self.record.nodes.contains_key(&pick.node) {
-                let (attempter, brief) =
-                    (self.attempter.clone(), self.attempter.brief(pick, &mut self.record)?);
-                attempts.spawn(async move {
-                    attempter
-                        .attempt(brief)
-                        .await
-                        .inspect_err(|halt| attempter.caller.ledger.halt(halt.clone()))
-                });
-            }
-        }
-        // After a halt, the calls in flight still finish: they are paid for.
-        let (mut halted, mut made) = (None, Vec::new());
-        while let Some(attempt) = attempts.join_next().await {
-            match attempt
-                .unwrap_or_else(|cause| Err(Error::failed(format!("an attempt crashed: {cause}")).into()))
-            {
-                Ok(node) => {
-                    made.push(node.node);
-                    self.record.add(Body::Node(node));
-                    let best = self.record.best.map(|best| self.state.shown(best));
-                    (self.attempter.caller.progress)(Progress::Attempted {
-                        probes: self.record.nodes.len() as u32 - 1,
-                        best,
-                    });
-                }
-                Err(Halt::Capped(_)) if halted.is_some() => {}
-                Err(halt) => halted = halted.filter(|first| matches!(first, Halt::Failed(_))).or(Some(halt)),
-            }
-        }
-        made.sort_unstable();
-        halted.map_or_else(|| Ok(self.expect_usable_replies(&made)?), Err)
+        let (attempter, record) = (&self.attempter, &mut self.record);
+        let due: Vec<_> = picks.iter().filter(|pick| !record.nodes.contains_key(&pick.node)).collect();
+        let briefs = due.iter().map(|pick| attempter.brief(pick, record)).collect::<Result<Vec<_>>>()?;
+        let attempts = briefs.into_iter().map(|brief| attempter.clone().attempt(brief));
+        let note = |node| {
+            record.add(Body::Node(node));
+            let (probes, best) =
+                (record.nodes.len() as u32 - 1, record.best.map(|best| self.state.shown(best)));
+            (attempter.caller.progress)(Progress::Attempted { probes, best });
+            Ok(())
+        };
+        attempter.caller.ledger.side_by_side(self.lap.limits.workers, attempts, note).await?;
+        Ok(self.expect_usable_replies(&due)?)
     }
 
-    fn expect_usable_replies(&mut self, made: &[u32]) -> Result<()> {
+    fn expect_usable_replies(&mut self, made: &[&Pick]) -> Result<()> {
         let mut last_error = None;
-        for &node in made {
-            match self.record.node(node)? {
+        for pick in made {
+            match self.record.node(pick.node)? {
                 Node { blob: None, outcome: Outcome::Failed { error, .. }, .. } => {
                     (self.unusable, last_error) = (self.unusable + 1, error.as_ref())
                 }

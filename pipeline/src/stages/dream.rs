@@ -17,10 +17,7 @@ impl Driver {
     /// Dreams, if there is a world that no dream has seen.
     pub async fn dream(&self) -> Result<Ending> {
         let (state, catalog, settings) = (self.state().await?, self.log.catalog(), &self.task.settings);
-        if state.deploying {
-            let problem = format!("lap {} is still being deployed", state.lap);
-            return Err(Error::failed(problem).hint("finish it with `dreamlog deploy`"));
-        }
+        state.expect_a_whole_world()?;
         let forest = Forest::load(catalog, &self.task.name, settings.dream.pool as usize).await?;
         if !state.undreamt {
             return Ok(Ending::NothingToDo);

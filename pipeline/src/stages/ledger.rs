@@ -1,11 +1,11 @@
 //! Keeps a task within `limits.*`. The most that a call can cost is set aside before it is made.
 
-use dreamlog_queries::Catalog;
 use dreamlog_schemas::Result;
 use serde::Deserialize;
 use tokio::sync::watch;
 
-use super::halt::Halt;
+use super::Driver;
+use super::halt::{Cap, Halt};
 use crate::Best;
 use crate::settings::Caps;
 
@@ -28,6 +28,8 @@ struct Books {
     halt: Option<Halt>,
 }
 
+/// Its clones keep the same books.
+#[derive(Clone)]
 pub(super) struct Ledger {
     caps: Caps,
     minimize: bool,
@@ -41,18 +43,13 @@ pub(super) struct Reservation<'a> {
     pub usd: f64,
 }
 
-impl Ledger {
-    /// What `task` has spent. Its scores count towards the target unless it has `changed` since them.
-    pub async fn load(
-        catalog: &Catalog,
-        task: &str,
-        caps: Caps,
-        minimize: bool,
-        changed: bool,
-    ) -> Result<Self> {
+impl Driver {
+    /// What the task has spent. Its scores count towards the target unless it has `changed` since them.
+    pub(super) async fn ledger(&self, minimize: bool, changed: bool) -> Result<Ledger> {
+        let (catalog, task, caps) = (self.log.catalog(), self.task.name.as_str(), self.task.settings.caps);
         let sql = "SELECT sum(calls) AS calls, sum(usd) AS usd FROM spending WHERE task = $1";
         let books = watch::Sender::new(catalog.records(sql, &[task]).await?.pop().unwrap_or_default());
-        let ledger = Self { caps, minimize, books };
+        let ledger = Ledger { caps, minimize, books };
         if caps.target.is_some() && !changed {
             Best::all(catalog, task)
                 .await?
@@ -62,7 +59,9 @@ impl Ledger {
         }
         Ok(ledger)
     }
+}
 
+impl Ledger {
     /// The calls and the dollars that the caps leave.
     pub fn left(&self) -> (Option<u64>, Option<f64>) {
         let books = self.books.borrow();
@@ -80,10 +79,7 @@ impl Ledger {
 
     /// Stops further calls. An error is reported in place of a cap.
     pub fn halt(&self, halt: Halt) {
-        self.books.send_modify(|books| match (&books.halt, &halt) {
-            (None, _) | (Some(Halt::Capped(_)), Halt::Failed(_)) => books.halt = Some(halt),
-            _ => {}
-        });
+        self.books.send_modify(|books| books.halt = Some(halt.after(books.halt.take())));
     }
 
     /// Waits until the ledger is halted.
@@ -99,7 +95,7 @@ impl Ledger {
     /// Halts if `score`, which is a fresh one, meets the target.
     pub fn note_score(&self, score: f64) {
         if let Some(target) = self.caps.target.filter(|_| self.meets_target(score)) {
-            self.halt(Halt::Capped(format!("a score has reached limits.target = {target}")));
+            self.halt(Halt::Capped(Cap::Target(target)));
         }
     }
 
@@ -135,16 +131,9 @@ impl Ledger {
 
     fn refusal(&self, books: &Books, usd: f64) -> Option<Halt> {
         let calls = self.caps.calls.filter(|&cap| books.calls >= cap.into());
-        let calls = calls.map(|cap| {
-            format!("the task has made {} calls, and limits.calls (or max_iterations) is {cap}", books.calls)
-        });
+        let calls = calls.map(|limit| Cap::Calls { made: books.calls, limit });
         let dollars = self.caps.usd.filter(|cap| books.usd + usd > cap + ROUNDING_USD);
-        let dollars = dollars.map(|cap| {
-            format!(
-                "the task has spent ${:.4}, a call may cost ${usd:.4}, and limits.usd is {cap}",
-                books.usd
-            )
-        });
+        let dollars = dollars.map(|limit| Cap::Usd { spent: books.usd, next: usd, limit });
         calls.or(dollars).map(Halt::Capped)
     }
 }

@@ -5,7 +5,6 @@ mod begin;
 mod between;
 mod calling;
 mod claim;
-mod crew;
 mod deploy;
 mod dispatch;
 mod dream;
@@ -20,6 +19,7 @@ mod recorder;
 mod revisions;
 mod rounds;
 mod select;
+mod side_by_side;
 mod standing;
 mod state;
 mod thinking;
@@ -29,11 +29,11 @@ mod writing;
 use std::sync::Arc;
 
 use dreamlog_queries::Candidate;
-use dreamlog_schemas::{Result, Seed};
+use dreamlog_schemas::{Limits, Result, Seed};
 
 pub(crate) use self::begin::expect_a_score;
 pub use self::dream::dream_again;
-pub(crate) use self::halt::Halt;
+pub(crate) use self::halt::{Cap, Halt};
 pub(crate) use self::measure::Bench;
 pub use self::progress::Progress;
 use self::recorder::Recorder;
@@ -79,6 +79,16 @@ pub enum Ending {
     Capped(String),
 }
 
+impl Ending {
+    /// To a caller outside, a cap is no error.
+    fn of(work: Result<Self, Halt>) -> Result<Self> {
+        work.or_else(|halt| match halt {
+            Halt::Capped(cap) => Ok(Self::Capped(cap.to_string())),
+            Halt::Failed(error) => Err(error),
+        })
+    }
+}
+
 /// Runs one task's stages.
 pub struct Driver {
     /// Where it reads and records.
@@ -94,6 +104,11 @@ pub struct Driver {
 impl Driver {
     /// Runs stages until the goal is met. Called again after a crash, it repeats nothing that the log holds.
     pub async fn run(&self, source: &mut dyn Source, until: Until) -> Result<Ending> {
+        Ending::of(self.run_stages(source, until).await.map(|()| Ending::Done))
+    }
+
+    /// As [`Self::run`], for a caller that has to know which cap stopped it.
+    pub(crate) async fn run_stages(&self, source: &mut dyn Source, until: Until) -> Result<(), Halt> {
         let (mut state, mut is_first, mut quotes) = (self.state().await?, true, true);
         let next = state.finished_laps + 1;
         loop {
@@ -123,24 +138,19 @@ impl Driver {
                 }
                 self.appoint(&state).await?;
             }
-            if let capped @ Ending::Capped(_) = self.learn_if_due(source, &state, false).await? {
-                return Ok(capped);
-            }
+            self.learn_if_due(source, &state, false).await?;
             let stage = if self.options.fixed && !state.lap_is_open() {
                 Stage::Deploy
             } else {
                 state.next_stage_of_search()
             };
-            let ending = match stage {
+            match stage {
                 Stage::Deploy => {
                     self.deploy_quoting(source, std::mem::take(&mut quotes).then_some(laps)).await?
                 }
                 Stage::Dream if !self.options.fixed => self.dream().await?,
                 _ => self.select().await?,
             };
-            if let Ending::Capped(_) = ending {
-                return Ok(ending);
-            }
             (state, is_first) = (self.state().await?, false);
         }
     }
@@ -159,6 +169,11 @@ impl Driver {
     /// Where the task stands.
     pub async fn state(&self) -> Result<TaskState> {
         TaskState::load(self.log.catalog(), &self.task.name).await
+    }
+
+    /// How many calls a stage with no lap of its own makes at once.
+    fn workers(&self) -> Result<u32> {
+        Ok(self.task.settings.limits.over(Limits::default())?.workers)
     }
 
     fn run_seed(&self, state: &TaskState) -> Seed {

@@ -58,5 +58,11 @@ pub enum Progress<'a> {
     /// A dream is over.
     Dreamt { lap: u32, candidates: usize, worlds: usize, episodes: usize },
     /// The next policy is chosen.
-    Selected { lap: u32, policy: &'a str, reason: &'a str },
+    Selected {
+        lap: u32,
+        policy: &'a str,
+        reason: &'a str,
+        #[serde(skip)]
+        switched: bool,
+    },
 }

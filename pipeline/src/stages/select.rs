@@ -30,6 +30,7 @@ impl Driver {
             lap: state.lap,
             policy: &selection.policy,
             reason: &selection.reason,
+            switched: selection.policy != selection.incumbent,
         });
         Ok(Ending::Done)
     }

@@ -6,7 +6,7 @@ use arrow::array::{Array, AsArray};
 use arrow::datatypes::Int64Type;
 use dreamlog_queries::Catalog;
 use dreamlog_schemas::event::{self, Dream, Forecast, Lap};
-use dreamlog_schemas::{Body, Event, Result, Seed};
+use dreamlog_schemas::{Body, Error, Event, Result, Seed};
 
 /// A stage of a lap.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,7 +58,7 @@ pub struct TaskState {
     /// Whether there are worlds that no dream has seen.
     pub(crate) undreamt: bool,
     /// The last lap whose learn stage has ended.
-    learnt_lap: u32,
+    pub(crate) learnt_lap: u32,
     /// A dream that no selection has followed.
     pub(crate) dream: Option<Dream>,
     /// The latest dream, selected or not.
@@ -165,6 +165,15 @@ impl TaskState {
     /// Whether a lap has begun and not finished.
     pub fn lap_is_open(&self) -> bool {
         self.finished_laps < self.lap
+    }
+
+    /// Fails while the latest lap is being deployed.
+    pub(crate) fn expect_a_whole_world(&self) -> Result<()> {
+        match self.deploying {
+            true => Err(Error::failed(format!("lap {} is still being deployed", self.lap))
+                .hint("finish it with `dreamlog deploy`")),
+            false => Ok(()),
+        }
     }
 
     /// The stage that a run which dreams would do next.

@@ -5,10 +5,11 @@ use dreamlog_schemas::event::Node;
 use dreamlog_schemas::{Body, Result};
 
 use super::LiveLab;
+use crate::Until;
 use crate::explore::Host;
 use crate::explore::reading::attempts;
 use crate::settings::Caps;
-use crate::{Ending, Until};
+use crate::stages::{Cap, Halt};
 
 /// If this many tasks in a row fail with their calls unanswered, the fault is not theirs.
 const UNANSWERED_TASKS: u32 = 3;
@@ -25,7 +26,7 @@ impl<H: Host> LiveLab<'_, H> {
             (&self.run.log, order.task.subject.as_str(), format!("{}{step}", self.journal.name));
         let station = self.station(order).await?;
         station.driver.options.key = Some(key);
-        let ending = station.driver.run(&mut station.setup, Until::Next).await;
+        let ending = station.driver.run_stages(&mut station.setup, Until::Next).await;
         let (own_caps, version) = (station.own_caps, station.driver.state().await?.version);
         let calls = self.spending.update(log, task).await?;
 
@@ -37,21 +38,21 @@ impl<H: Host> LiveLab<'_, H> {
         let as_node = |body| if let Body::Node(node) = body { Some(node) } else { None };
         let nodes: Vec<_> = events.into_iter().filter_map(|event| as_node(event.body)).collect();
         let made = nodes.iter().filter(|node| node.node > 0).count() as u64;
-        self.has_worked |= made > 0 || ending.is_ok();
-        self.unanswered =
-            if made > 0 { 0 } else { self.unanswered + u32::from(calls > 0 && ending.is_err()) };
+        let has_failed = matches!(ending, Err(Halt::Failed(_)));
+        self.has_worked |= made > 0 || !has_failed;
+        self.unanswered = if made > 0 { 0 } else { self.unanswered + u32::from(calls > 0 && has_failed) };
         let cut = match ending {
-            Ok(Ending::Done | Ending::NothingToDo) => None,
-            Ok(Ending::Capped(reason)) => Some(self.capped(order, reason, own_caps)),
-            Err(error) if self.run.interrupt.is_triggered() => return Err(error.into()),
-            Err(error) if self.unanswered >= UNANSWERED_TASKS => {
+            Ok(()) => None,
+            Err(Halt::Capped(cap)) => Some(self.capped(order, cap, own_caps)),
+            Err(Halt::Failed(error)) if self.run.interrupt.is_triggered() => return Err(error.into()),
+            Err(Halt::Failed(error)) if self.unanswered >= UNANSWERED_TASKS => {
                 return Ok(Lap {
                     version,
                     cut: Some(error.at("three tasks in a row got no reply").into()),
                     ..Lap::default()
                 });
             }
-            Err(error) => Some(self.stop(error)),
+            Err(Halt::Failed(error)) => Some(self.stop(error)),
         };
         let entry = order.portfolio.entry(task).filter(|entry| entry.version == version);
         let baseline = match entry.and_then(|entry| entry.baseline) {
@@ -69,23 +70,20 @@ impl<H: Host> LiveLab<'_, H> {
         self.score_of_the_seed(order).await
     }
 
-    /// What a cap stops, which the ledger of the task gave this `reason` for. What is too little for one task's
-    /// call may pay for another's.
-    pub(super) fn capped(&mut self, order: &Order, reason: String, own: Caps) -> Stop {
-        if reason.contains("limits.target") {
-            return Stop::Aside(reason);
-        } else if let Some(limit) = self.spending.out_of_calls() {
-            return Stop::Limit(limit);
-        }
-        let Some(limit) = self.spending.money_behind(&order.task.subject, own) else {
-            return Stop::Aside(reason);
+    /// What the `cap` of a task's ledger stops. What is too little for one task's call may pay for another's.
+    pub(super) fn capped(&mut self, order: &Order, cap: Cap, own: Caps) -> Stop {
+        let money = self.spending.money_behind(&order.task.subject, own);
+        let (next, limit) = match (cap, self.spending.out_of_calls(), money) {
+            (Cap::Calls { .. } | Cap::Usd { .. }, Some(limit), _) => return Stop::Limit(limit),
+            (Cap::Usd { next, .. }, _, Some(limit)) => (next, limit),
+            _ => return Stop::Aside(cap.to_string()),
         };
-        let (folder, cost) = (self.run.folder, reason.split(", ").find(|part| part.contains("may cost")));
+        let folder = self.run.folder;
         let (dearness, (.., spent)) = (folder.dearness(&order.task.home), self.spending.counted());
         let is_cheaper = |entry: &Entry| {
             order.portfolio.is_available(entry) && folder.dearness(&entry.task.home) < dearness
         };
-        let refusal = cost.map_or(limit.clone(), |cost| format!("{limit}: {cost}"));
+        let refusal = format!("{limit}: a call may cost ${next:.4}");
         if order.portfolio.entries().iter().any(is_cheaper) {
             self.too_dear = Some((dearness, limit));
         } else if spent > 0.0 {

@@ -111,7 +111,7 @@ impl Learner<'_> {
                 (driver.progress)(Progress::Judging { done: tally.done, total: tally.due });
                 tally.expect_answers()
             };
-            driver.side_by_side(&hearing.caller, verdicts, note).await?;
+            hearing.caller.ledger.side_by_side(driver.workers()?, verdicts, note).await?;
         }
         tally.expect_answers()?;
         if let Tally { done: done @ 1.., successes, agreed, undecided, .. } = tally {

@@ -46,7 +46,7 @@ impl Driver {
         let missing = match self.task.learns() {
             false => "learn.command",
             true if distil && self.task.settings.learn.distil.is_none() => "learn.distil",
-            true => return self.learn_what_is_due(source, distil).await,
+            true => return Ending::of(self.learn_what_is_due(source, distil).await),
         };
         Err(Error::usage(format!("task `{}` does not set {missing}", self.task.name))
             .hint("see docs/learning.md"))
@@ -58,22 +58,18 @@ impl Driver {
         source: &mut dyn Source,
         state: &TaskState,
         is_last: bool,
-    ) -> Result<Ending> {
-        if !self.task.learns() || state.deploying || state.lap == 0 {
-            return Ok(Ending::Done);
+    ) -> Result<(), Halt> {
+        if self.task.learns() && !state.deploying && state.lap > 0 {
+            self.learn_what_is_due(source, is_last).await?;
         }
-        let ending = self.learn_what_is_due(source, is_last).await?;
-        Ok(if ending == Ending::NothingToDo { Ending::Done } else { ending })
+        Ok(())
     }
 
-    async fn learn_what_is_due(&self, source: &mut dyn Source, is_last: bool) -> Result<Ending> {
+    async fn learn_what_is_due(&self, source: &mut dyn Source, is_last: bool) -> Result<Ending, Halt> {
         let (mut state, models) = (self.state().await?, self.models().await?);
-        if state.deploying {
-            let problem = format!("lap {} is still being deployed", state.lap);
-            return Err(Error::failed(problem).hint("finish it with `dreamlog deploy`"));
-        }
+        state.expect_a_whole_world()?;
         let is_due =
-            self.needs_a_start(&models) || models.on_trial().is_some() || models.learnt_lap < state.lap;
+            self.needs_a_start(&models) || models.on_trial().is_some() || state.learnt_lap < state.lap;
         if !is_due && !self.should_distil(&models, &state, is_last) {
             return Ok(Ending::NothingToDo);
         }
@@ -88,11 +84,7 @@ impl Driver {
         if self.claim(&state).await? {
             state = self.state().await?;
         }
-        match (Learner { driver: self, setup, problem: &problem, state: &state }).run(is_last).await {
-            Ok(ending) => Ok(ending),
-            Err(Halt::Capped(reason)) => Ok(Ending::Capped(reason)),
-            Err(Halt::Failed(error)) => Err(error),
-        }
+        Learner { driver: self, setup, problem: &problem, state: &state }.run(is_last).await
     }
 
     /// Finds what would stop the learn stage of `source`, before a lap is paid for.
@@ -189,9 +181,9 @@ impl Learner<'_> {
         let (driver, state, learn) = (self.driver, self.state, &self.driver.task.settings.learn);
         self.deployed().await?;
         self.finish_trials().await?;
-        let models = driver.models().await?;
-        if models.learnt_lap < state.lap {
-            let idle = match (driver.levelled_off(&models, state), &learn.command) {
+        // A trial that has just ended may have been this lap's.
+        if driver.state().await?.learnt_lap < state.lap {
+            let idle = match (driver.levelled_off(&driver.models().await?, state), &learn.command) {
                 (Some(gain), _) => Some(format!(
                     "gains have levelled off: the last {} trials gained {:.1}% each",
                     learn.patience,

@@ -167,7 +167,7 @@ impl Learner<'_> {
                 });
                 Ok(())
             };
-            let played = driver.side_by_side(&side.caller, attempts, note).await;
+            let played = side.caller.ledger.side_by_side(driver.workers()?, attempts, note).await;
             fitted.agent.close().await;
             played?;
         }
