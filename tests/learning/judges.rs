@@ -106,3 +106,33 @@ fn a_judge_that_cannot_answer_stops_the_run_and_trains_nothing() {
         .fails(1, &["judge.command failed: it exited with code 1"]);
     assert_eq!(range.list("SELECT count(*) FROM lessons"), "0");
 }
+
+#[test]
+fn a_judge_that_goes_down_midway_loses_no_verdict_and_one_odd_attempt_stops_nothing() {
+    let range = Range::new();
+    let [seen, mended, odd] = ["seen", "mended", "odd"].map(|name| range.0.path(&format!("service/{name}")));
+    range.0.write("service/seen", "");
+    // It is down from its third call, and never takes the attempt that it was then shown.
+    let script = format!(
+        r#"echo >> {seen:?}; calls=$(wc -l < {seen:?})
+[ $calls = 3 ] && cp "$1/seed.txt" {odd:?}
+cmp -s "$1/seed.txt" {odd:?} && exit 1
+[ $calls -lt 3 ] || [ -e {mended:?} ] || exit 1
+echo '{{"success": true}}'"#
+    );
+    range.0.write("t/judge.sh", script);
+    let settings = [
+        "judge.command=sh judge.sh",
+        "judge.write=../service",
+        "learn.command=",
+        "deploy.budget=5",
+        "deploy.workers=1",
+    ];
+    let verdicts = || range.list("SELECT success FROM verdicts ORDER BY node");
+    range.run("run --laps 1", &settings).fails(1, &["judge.command failed"]);
+    assert_eq!(verdicts(), "true, true");
+    range.0.write("service/mended", "");
+    range.run("run --laps 1", &settings).success();
+    assert_eq!(verdicts(), "true, true, null, true, true");
+    range.run("audit", &[]).success();
+}

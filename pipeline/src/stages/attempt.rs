@@ -8,7 +8,7 @@ use dreamlog_runner::agents::{Request, Step};
 use dreamlog_schemas::event::{Call, Making, Node, Pick, Reason};
 use dreamlog_schemas::{Body, Digest, Error, Outcome, Result};
 
-use super::calling::Caller;
+use super::calling::{Answered, Caller};
 use super::halt::Halt;
 use super::measure::Bench;
 use super::novelty::{Novelty, Turn};
@@ -67,14 +67,11 @@ impl Attempter {
     }
 
     pub async fn attempt(self: Arc<Self>, mut brief: Brief) -> Result<Node, Halt> {
-        let program = match self.caller.logged_reply(&brief.calls).await? {
-            Some(program) => program,
-            None => self.caller.ask(&self.request(&brief).await?, &mut brief.calls).await?,
-        };
+        let Answered { program, call: reply } =
+            self.caller.ask(&self.request(&brief).await?, &mut brief.calls).await?;
         // Its outcome could not be logged.
         self.caller.recorder.log.expect_to_hold(&self.caller.recorder.task)?;
         let Brief { pick, depth, calls, turn, before, .. } = brief;
-        let reply = calls.last().cloned().ok_or_else(|| Error::failed("an attempt has no call"))?;
         let total =
             |part: fn(&Call) -> Option<f64>| calls.iter().filter_map(part).reduce(|sum, part| sum + part);
         let mut node = Node {

@@ -4,6 +4,7 @@ use dreamlog_runner::Program;
 use dreamlog_runner::agents::Request;
 use dreamlog_schemas::Result;
 
+use super::calling::Answered;
 use super::record::Record;
 use super::{Bench, Driver, Halt};
 use crate::{Setup, Source};
@@ -35,13 +36,10 @@ impl Driver {
         let (seed, parent) = (self.run_seed(&state).named(ROLE), Program::single("[]"));
         let request = Request { node: 1, seed, parent, ..Request::default() };
         let mut calls = record.calls.remove(&request.node).unwrap_or_default();
-        let reply = match caller.logged_reply(&calls).await? {
-            Some(reply) => Ok(reply),
-            None => caller.ask(&request, &mut calls).await,
-        };
+        let answered = caller.ask(&request, &mut calls).await;
         caller.agent.close().await;
-        let text = reply?.and_then(|program| Some(program.sole()?.text()?.to_owned()));
-        Ok(text
-            .ok_or_else(|| calls.pop().and_then(|call| call.error).unwrap_or("the reply is not text".into())))
+        let Answered { program, call } = answered?;
+        let text = program.and_then(|program| Some(program.sole()?.text()?.to_owned()));
+        Ok(text.ok_or_else(|| call.error.unwrap_or("the reply is not text".into())))
     }
 }

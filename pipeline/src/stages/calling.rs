@@ -11,6 +11,7 @@ use dreamlog_schemas::event::{self, Call, CallStatus, Intent, Purpose, WriteOff}
 use dreamlog_schemas::{Body, Error, Result};
 use futures::future::OptionFuture;
 
+use super::blame::Blame;
 use super::halt::Halt;
 use super::ledger::Ledger;
 use super::record::{add_late_reply, end_of, late_reply, lost};
@@ -39,8 +40,14 @@ pub(super) struct Caller {
     pub reached: AtomicBool,
     /// Whether any call of this lap has been answered.
     pub answered: AtomicBool,
-    /// Whether the command is known to work with another model, so that a crash is this one's failure.
-    pub counts_crashes: bool,
+    pub blame: Blame,
+}
+
+/// An attempt's reply.
+pub(super) struct Answered {
+    /// None if the reply was unusable.
+    pub program: Option<Program>,
+    pub call: Call,
 }
 
 /// How an attempt came by a call's end.
@@ -71,52 +78,50 @@ impl Driver {
             patience: Duration::from_secs_f64(self.task.settings.agent.patience),
             reached: false.into(),
             answered: false.into(),
-            counts_crashes: false,
+            blame: Blame::Prompt,
         }
     }
 }
 
 impl Caller {
-    /// The reply among `calls`, if there is one: its program, if it has one.
-    pub(super) async fn logged_reply(&self, calls: &[Call]) -> Result<Option<Option<Program>>> {
-        Ok(match calls.last() {
-            Some(Call { blob: Some(blob), .. }) => Some(Some(self.recorder.log.program(blob).await?)),
-            Some(Call { status: CallStatus::Unusable, .. }) => Some(None),
-            _ => None,
-        })
-    }
-
-    /// Calls until there is a reply, adding each call to `calls`. Returns its program, if it has one.
-    pub(super) async fn ask(
-        &self,
-        request: &Request,
-        calls: &mut Vec<Call>,
-    ) -> Result<Option<Program>, Halt> {
+    /// Calls until there is a reply, unless the logged `calls` hold it. Each new call is added to them.
+    pub async fn ask(&self, request: &Request, calls: &mut Vec<Call>) -> Result<Answered, Halt> {
+        if let Some(call) = calls.last().filter(|call| call.is_answered()) {
+            return Ok(self.read_back(call.clone()).await?);
+        }
         let order = self.agent.order(request)?;
+        let mut is_vouched_for = false;
         let (mut waited, mut tries, mut limited_tries, mut outage) = (Duration::ZERO, 0u32, 0, None);
         loop {
             // Unanswered calls that use up a cap are a failure, and not a run that has spent its money.
-            let called = self.call(request, &order).await.map_err(|halt| match (halt, outage.take()) {
-                (Halt::Capped(reason), Some(error)) if !self.answered.load(Ordering::Relaxed) => {
-                    Halt::Failed(Error::at(error, reason))
+            let called = self.call(request, &order, is_vouched_for).await.map_err(|halt| {
+                match (halt, outage.take()) {
+                    (Halt::Capped(reason), Some(error)) if !self.answered.load(Ordering::Relaxed) => {
+                        Halt::Failed(Error::at(error, reason))
+                    }
+                    (halt, _) => halt,
                 }
-                (halt, _) => halt,
             })?;
-            let answer = match called {
-                Called::Now(call, answer) => {
-                    calls.push(call);
-                    answer
-                }
+            let (call, answer) = match called {
+                Called::Now(call, answer) => (call, answer),
                 Called::Before(reply) => {
-                    add_late_reply(calls, reply);
-                    return Ok(self.logged_reply(calls).await?.flatten());
+                    add_late_reply(calls, reply.clone());
+                    return Ok(self.read_back(reply).await?);
                 }
             };
-            let Outage { error, tries: most, wait, reached, .. } = match answer {
-                Answer::Program(program) => return Ok(Some(program)),
-                Answer::Unusable(..) => return Ok(None),
+            calls.push(call.clone());
+            let Outage { error, tries: most, wait, reached, of_this_prompt, .. } = match answer {
+                Answer::Program(program) => {
+                    self.blame.note_an_answer(request);
+                    return Ok(Answered { program: Some(program), call });
+                }
+                Answer::Unusable(..) => return Ok(Answered { program: None, call }),
                 Answer::Unanswered(outage) => outage,
             };
+            is_vouched_for = of_this_prompt && self.blame.passes_control().await?;
+            if is_vouched_for {
+                continue;
+            }
             (tries, limited_tries) = (tries + 1, limited_tries + u32::from(most.is_some()));
             // Each attempt waits a little differently, so that they do not all come back at once.
             let backoff = BACKOFF.after(tries);
@@ -139,7 +144,21 @@ impl Caller {
         }
     }
 
-    async fn call(&self, request: &Request, order: &Order) -> Result<Called, Halt> {
+    async fn read_back(&self, call: Call) -> Result<Answered> {
+        let program =
+            OptionFuture::from(call.blob.as_ref().map(|blob| self.recorder.log.program(blob))).await;
+        Ok(Answered { program: program.transpose()?, call })
+    }
+
+    /// Whether one call of `request` is answered.
+    pub async fn is_answering(&self, request: &Request) -> Result<bool, Halt> {
+        let (Called::Now(call, _) | Called::Before(call)) =
+            self.call(request, &self.agent.order(request)?, false).await?;
+        Ok(call.is_answered())
+    }
+
+    /// One call. The agent `is_vouched_for` if it has just passed its control.
+    async fn call(&self, request: &Request, order: &Order, is_vouched_for: bool) -> Result<Called, Halt> {
         let (agent, log) = (&self.agent, &self.recorder.log);
         let mut reservation =
             self.interrupt.guard(self.ledger.reserve(order.most_usd.unwrap_or(0.0))).await??;
@@ -175,16 +194,7 @@ impl Caller {
                 return Err(interrupted.into());
             }
         };
-        let answer = match answer {
-            // Other prompts are answered, so asking again would stop every resume at this one.
-            Answer::Unanswered(outage) if outage.of_this_prompt && self.answered.load(Ordering::Relaxed) => {
-                Answer::Unusable("refused", outage.error.message)
-            }
-            Answer::Unanswered(outage) if outage.crashed && self.counts_crashes => {
-                Answer::Unusable("agent", outage.error.message)
-            }
-            answer => answer,
-        };
+        let answer = self.blame.settle(answer, self.answered.load(Ordering::Relaxed), is_vouched_for);
         let program = OptionFuture::from(if let Answer::Program(program) = &answer {
             Some(log.put_program(program))
         } else {

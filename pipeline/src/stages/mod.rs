@@ -3,6 +3,7 @@
 mod attempt;
 mod begin;
 mod between;
+mod blame;
 mod calling;
 mod claim;
 mod deploy;

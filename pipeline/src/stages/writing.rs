@@ -9,7 +9,7 @@ use dreamlog_runner::{Agent, Program};
 use dreamlog_schemas::event::{Call, Details};
 use dreamlog_schemas::{Error, Outcome, Result, Seed};
 
-use super::calling::Caller;
+use super::calling::{Answered, Caller};
 use super::halt::Halt;
 use super::record::Record;
 use super::{Driver, Progress, TaskState};
@@ -82,21 +82,18 @@ impl Driver {
         for revision in 1..=self.task.settings.dream.revisions {
             (request.node, request.seed) = (revision, seed.at(revision.into()));
             let mut calls = record.calls.remove(&revision).unwrap_or_default();
-            let reply = match caller.logged_reply(&calls).await? {
-                Some(reply) => reply,
-                None => match caller.ask(&request, &mut calls).await {
-                    Ok(reply) => reply,
+            let Answered { program: reply, call: Call { note, error, .. } } =
+                match caller.ask(&request, &mut calls).await {
+                    Ok(answered) => answered,
                     Err(Halt::Failed(error)) => return Err(error.at("the policy writer")),
-                    Err(Halt::Capped(reason)) => {
+                    Err(Halt::Capped(cap)) => {
                         (self.progress)(Progress::Written {
                             revision,
-                            outcome: &format!("not asked for: {reason}"),
+                            outcome: &format!("not asked for: {cap}"),
                         });
                         break;
                     }
-                },
-            };
-            let (note, error) = calls.pop().map_or((None, None), |Call { note, error, .. }| (note, error));
+                };
             let text = reply.as_ref().and_then(|program| program.sole()?.text());
             let name = format!("written_{}_{revision}", state.worlds);
             let policy = text.ok_or_else(|| Error::failed(error.unwrap_or("the policy is not text".into())));

@@ -1,7 +1,6 @@
 //! Asks the judge about each scored attempt that it has not seen.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use dreamlog_runner::agents::Request;
 use dreamlog_runner::judges::says_yes;
@@ -9,14 +8,18 @@ use dreamlog_schemas::event::{Call, Verdict};
 use dreamlog_schemas::{Body, Error, Result, Seed};
 
 use super::Learner;
-use crate::Progress;
 use crate::learning::{Attempt, Experience};
 use crate::setup::Judge;
-use crate::stages::calling::Caller;
+use crate::stages::blame::{Blame, Control};
+use crate::stages::calling::{Answered, Caller};
 use crate::stages::halt::Halt;
 use crate::stages::record::Record;
+use crate::{Log, Progress};
 
 const ROLE: &str = "judge";
+
+/// In the place of a world's name, for the calls that test whether the judge is up.
+const CONTROLS: &str = "controls";
 
 /// A judge that has never answered is stopped after this many attempts.
 const UNDECIDED_RUN: usize = 10;
@@ -25,7 +28,7 @@ const UNDECIDED_RUN: usize = 10;
 struct Hearing {
     caller: Caller,
     judge: String,
-    seed: Seed,
+    run_seed: Seed,
     min_score: Option<f64>,
 }
 
@@ -79,11 +82,19 @@ impl Learner<'_> {
         let has_answered = attempts.iter().any(|attempt| attempt.verdict.flatten().is_some());
         attempts.retain(|attempt| {
             let is_scored = attempt.node > 0 && attempt.score.is_some() && attempt.blob.is_some();
-            is_scored
-                && attempt.lap.is_some()
-                && attempt.version == state.version
-                && attempt.verdict.is_none()
+            is_scored && attempt.lap.is_some() && attempt.version == state.version
         });
+        let (run_seed, ledger) = (driver.run_seed(state), driver.ledger(self.problem.minimize, false).await?);
+        let caller = |world: &str| {
+            let world = Verdict::calls_world(&judge.id, world);
+            driver.caller(recorder.clone(), world, ROLE, judge.agent.clone(), ledger.clone())
+        };
+        let answered = match attempts.iter().rfind(|attempt| attempt.verdict.flatten().is_some()) {
+            Some(attempt) => Some(request(&driver.log, attempt, run_seed).await?),
+            None => None,
+        };
+        let control = Arc::new(Control::resume(caller(CONTROLS), answered).await?);
+        attempts.retain(|attempt| attempt.verdict.is_none());
         let mut tally = Tally { due: attempts.len(), ..Tally::default() };
         if !has_answered {
             let sql = "SELECT arrow_cast(reason, 'Utf8') FROM verdicts WHERE task = $1 AND judge = $2 ORDER BY time";
@@ -91,17 +102,19 @@ impl Learner<'_> {
         }
         let worlds: Vec<_> = attempts.chunk_by(|a, b| a.world == b.world).map(<[_]>::to_vec).collect();
         for attempts in worlds {
-            let world = Verdict::calls_world(&judge.id, &attempts[0].world);
-            let mut record = Record::resume(&recorder, &world).await?;
-            let ledger = driver.ledger(self.problem.minimize, false).await?;
+            let caller = Caller {
+                // An answer in an earlier lap does not show that it works today.
+                answered: (tally.done > tally.undecided).into(),
+                blame: Blame::Controlled(control.clone()),
+                ..caller(&attempts[0].world)
+            };
+            let mut record = Record::resume(&recorder, &caller.world).await?;
             let hearing = Arc::new(Hearing {
-                seed: driver.run_seed(state).named(ROLE).named(&attempts[0].world),
-                caller: driver.caller(recorder.clone(), world, ROLE, judge.agent.clone(), ledger),
+                caller,
                 judge: judge.id.clone(),
+                run_seed,
                 min_score: driver.min_score(state),
             });
-            // An answer in an earlier lap does not show that it works today.
-            hearing.caller.answered.store(tally.done > tally.undecided, Ordering::Relaxed);
             let verdicts = attempts.into_iter().map(|attempt| {
                 let calls = record.calls.remove(&attempt.node).unwrap_or_default();
                 hearing.clone().verdict(attempt, calls)
@@ -111,7 +124,7 @@ impl Learner<'_> {
                 (driver.progress)(Progress::Judging { done: tally.done, total: tally.due });
                 tally.expect_answers()
             };
-            hearing.caller.ledger.side_by_side(driver.workers()?, verdicts, note).await?;
+            ledger.side_by_side(driver.workers()?, verdicts, note).await?;
         }
         tally.expect_answers()?;
         if let Tally { done: done @ 1.., successes, agreed, undecided, .. } = tally {
@@ -127,27 +140,28 @@ impl Learner<'_> {
     }
 }
 
+async fn request(log: &Log, attempt: &Attempt, run_seed: Seed) -> Result<Request> {
+    let Attempt { world, node, blob, .. } = attempt;
+    let blob =
+        blob.as_ref().ok_or_else(|| Error::failed(format!("node {node} of {world} has no program")))?;
+    let seed = run_seed.named(ROLE).named(world).at((*node).into());
+    Ok(Request { node: *node, seed, parent: log.program(blob).await?, ..Request::default() })
+}
+
 impl Hearing {
     async fn verdict(self: Arc<Self>, attempt: Attempt, mut calls: Vec<Call>) -> Result<Verdict, Halt> {
-        let (caller, node) = (&self.caller, attempt.node);
-        let answer = match (caller.logged_reply(&calls).await?, &attempt.blob) {
-            (None, Some(blob)) => {
-                let (parent, seed) = (caller.recorder.log.program(blob).await?, self.seed.at(node.into()));
-                caller.ask(&Request { node, seed, parent, ..Request::default() }, &mut calls).await?
-            }
-            (logged, _) => logged.flatten(),
-        };
-        let call = calls.pop().ok_or_else(|| Error::failed("a verdict has no call"))?;
+        let request = request(&self.caller.recorder.log, &attempt, self.run_seed).await?;
+        let Answered { program, call } = self.caller.ask(&request, &mut calls).await?;
         let verdict = Verdict {
             truth: attempt.succeeds(self.min_score),
             world: attempt.world,
-            node,
+            node: attempt.node,
             judge: self.judge.clone(),
             model: call.purpose.model,
-            success: answer.as_ref().map(says_yes),
+            success: program.as_ref().map(says_yes),
             reason: call.error.or(call.note),
         };
-        caller.recorder.record([Body::Verdict(verdict.clone())]).await?;
+        self.caller.recorder.record([Body::Verdict(verdict.clone())]).await?;
         Ok(verdict)
     }
 }

@@ -9,7 +9,8 @@ use dreamlog_schemas::{Body, Error, Outcome, Result};
 
 use super::Learner;
 use crate::learning::{Revision, compare, is_worse, succeeds};
-use crate::stages::calling::Caller;
+use crate::stages::blame::Blame;
+use crate::stages::calling::{Answered, Caller};
 use crate::stages::halt::Halt;
 use crate::stages::measure::Bench;
 use crate::stages::record::Record;
@@ -128,7 +129,7 @@ impl Learner<'_> {
             let ledger = driver.ledger(minimize, false).await?;
             let side = Arc::new(Side {
                 caller: Caller {
-                    counts_crashes: arm == Arm::New,
+                    blame: if arm == Arm::New { Blame::PromptOrCrash } else { Blame::Prompt },
                     ..driver.caller(recorder.clone(), world.clone(), ROLE, fitted.agent.clone(), ledger)
                 },
                 bench: driver.bench(self.state, recorder.lap, self.problem.clone()).await?,
@@ -178,12 +179,8 @@ impl Learner<'_> {
 impl Side {
     async fn attempt(self: Arc<Self>, node: u32, mut calls: Vec<Call>) -> Result<Trial, Halt> {
         let request = Request { node, seed: self.request.seed.at(node.into()), ..self.request.clone() };
-        let program = match self.caller.logged_reply(&calls).await? {
-            Some(program) => program,
-            None => self.caller.ask(&request, &mut calls).await?,
-        };
-        let Call { blob, seconds, fail_class, error, .. } =
-            calls.pop().ok_or_else(|| Error::failed("an attempt has no call"))?;
+        let Answered { program, call } = self.caller.ask(&request, &mut calls).await?;
+        let Call { blob, seconds, fail_class, error, .. } = call;
         let outcome = Outcome::Failed { fail_class: fail_class.unwrap_or_default(), error };
         // With no blob it gets no `measurement` events, which would count towards the task's best.
         let mut scored = Node { world: self.event.world.clone(), node, outcome, ..Node::default() };
