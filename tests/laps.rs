@@ -197,6 +197,14 @@ fn a_stage_out_of_turn_names_the_one_to_run() {
     assert_eq!(project.value("SELECT count(*) FROM laps"), 0);
 }
 
+#[test]
+fn under_a_fixed_policy_the_next_stage_is_a_lap_until_there_is_a_new_world() {
+    let project = after(&["run", "--laps", "1", "--fixed"]);
+    assert_eq!(project.rows(&["status"])[0]["next_stage"], "deploy");
+    project.quick(&["deploy"]).success();
+    assert_eq!(project.rows(&["status"])[0]["next_stage"], "dream");
+}
+
 /// The attempts by depth of the policy that a dream selects, on 40 chains whose scores are `score(chain, depth)`.
 fn dreamt_depths(score: fn(u32, u32) -> f64) -> Vec<Value> {
     let mut csv = String::from("world,node,parent,step,score,status\nw,r,,0,0,ok\n");

@@ -50,7 +50,7 @@ impl Verdict {
         standings.retain(|Standing { policy, value, .. }| {
             (value.is_some() && families.insert(family(policy).to_owned())) || *policy == dream.incumbent
         });
-        let is_stale = TaskState::load(catalog, task).await?.next_stage() == Stage::Dream;
+        let is_stale = TaskState::load(catalog, task).await?.next_stage_of_search() == Stage::Dream;
         Ok(Some(Self { is_stale, lap, dream: dream.clone(), choice: choose(dream), candidates, standings }))
     }
 

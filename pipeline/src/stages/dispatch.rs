@@ -43,6 +43,9 @@ impl Dispatcher {
         lap: u32,
         kit: Option<Arc<Kit>>,
     ) -> Result<Option<Self>> {
+        if kit.is_none() && !state.has_jobs {
+            return Ok(None);
+        }
         let recorder = Recorder { lap, ..driver.recorder(state) };
         // Each lap closes what the one before it left open.
         let recent = format!("task = $1 AND kind = 'job' AND lap >= {}", lap.saturating_sub(1));

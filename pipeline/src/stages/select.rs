@@ -13,7 +13,7 @@ impl Driver {
             (_, Some(policy)) if self.options.fixed && state.lap_is_open() && !state.deploying => Selection {
                 policy: policy.clone(),
                 incumbent: policy.clone(),
-                reason: "kept: the policy is fixed".into(),
+                reason: Selection::FIXED.into(),
                 confirmation: None,
                 forecast: None,
             },

@@ -57,6 +57,10 @@ pub struct TaskState {
     pub(crate) deploying: bool,
     /// Whether there are worlds that no dream has seen.
     pub(crate) undreamt: bool,
+    /// Whether a run with a fixed policy has passed over all of those.
+    is_fixed: bool,
+    /// Whether any evaluation has been a job.
+    pub(crate) has_jobs: bool,
     /// The last lap whose learn stage has ended.
     pub(crate) learnt_lap: u32,
     /// A dream that no selection has followed.
@@ -92,10 +96,12 @@ impl TaskState {
         condition: &str,
         values: &[&str],
     ) -> Result<BTreeMap<String, Self>> {
-        let wanted = format!(
-            "{condition} AND kind IN ('task', 'lap', 'appointment', 'world', 'lesson', 'dream', 'selection')"
+        let milestones = "'task', 'lap', 'appointment', 'world', 'lesson', 'dream', 'selection'";
+        let wanted = format!("{condition} AND kind IN ({milestones})");
+        let sql = format!(
+            "SELECT task, kind, world, lap, events, last_commit FROM tallies()
+             WHERE {condition} AND kind IN ({milestones}, 'job')"
         );
-        let sql = format!("SELECT task, kind, world, lap, events, last_commit FROM tallies() WHERE {wanted}");
         let (runs, mut states, mut latest) =
             (catalog.rows(&sql, values).await?, BTreeMap::new(), HashMap::new());
         for batch in &runs {
@@ -105,6 +111,10 @@ impl TaskState {
             for row in 0..batch.num_rows() {
                 let (task, kind) = (tasks.value(row), kinds.value(row));
                 let state = states.entry(task).or_insert_with(Self::unknown);
+                if kind == "job" {
+                    state.has_jobs = true;
+                    continue;
+                }
                 state.worlds += if kind == "world" { counts.value(row) as u64 } else { 0 };
                 state.world_names.extend(worlds.is_valid(row).then(|| worlds.value(row).into()));
                 state
@@ -141,7 +151,7 @@ impl TaskState {
             Body::Appointment(appointment) => self.appointed = Some(appointment.policy),
             Body::World(_) => {
                 self.deploying &= event.lap.is_none();
-                self.undreamt = true;
+                (self.undreamt, self.is_fixed) = (true, false);
             }
             Body::Lesson(_) => self.learnt_lap = self.learnt_lap.max(event.lap.unwrap_or_default()),
             Body::Dream(dream) => {
@@ -149,6 +159,7 @@ impl TaskState {
                 self.latest_dream.clone_from(&self.dream);
             }
             Body::Selection(selection) => {
+                self.is_fixed = selection.is_fixed();
                 (self.finished_laps, self.dream, self.policy) =
                     (event.lap.unwrap_or_default(), None, Some(selection.policy));
                 self.forecast = selection.forecast.filter(|_| self.appointed.is_none());
@@ -176,16 +187,17 @@ impl TaskState {
         }
     }
 
-    /// The stage that a run which dreams would do next.
+    /// The stage that comes next, if the task goes on as it was last run.
     pub fn next_stage(&self) -> Stage {
         let has_a_model = self.latest_lap.as_ref().is_some_and(|lap| lap.model.is_some());
         match has_a_model && !self.deploying && self.learnt_lap < self.lap {
             true => Stage::Learn,
+            false if self.is_fixed && self.dream.is_none() => Stage::Deploy,
             false => self.next_stage_of_search(),
         }
     }
 
-    /// The same with learning left out, which may come at any time between two laps' worlds.
+    /// The same for a run that dreams. Learning is left out, since it may come at any time between two laps' worlds.
     pub(crate) fn next_stage_of_search(&self) -> Stage {
         match self {
             Self { deploying: true, .. } => Stage::Deploy,

@@ -149,6 +149,16 @@ pub struct Selection {
     pub forecast: Option<Forecast>,
 }
 
+impl Selection {
+    /// The reason that marks one which no dream stands behind.
+    pub const FIXED: &str = "kept: the policy is fixed";
+
+    /// Whether the run was told never to change its policy.
+    pub fn is_fixed(&self) -> bool {
+        self.reason == Self::FIXED
+    }
+}
+
 /// What a dream was asked for, beyond its pool, limits and seed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
