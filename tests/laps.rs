@@ -198,6 +198,12 @@ fn a_stage_out_of_turn_names_the_one_to_run() {
 }
 
 #[test]
+fn the_log_says_which_dreamlog_drove_the_task() {
+    let claims = "SELECT json_get_str(attrs, 'dreamlog') FROM events WHERE kind = 'claim'";
+    assert_eq!(after(&["deploy"]).column(claims), [env!("CARGO_PKG_VERSION")]);
+}
+
+#[test]
 fn under_a_fixed_policy_the_next_stage_is_a_lap_until_there_is_a_new_world() {
     let project = after(&["run", "--laps", "1", "--fixed"]);
     assert_eq!(project.rows(&["status"])[0]["next_stage"], "deploy");

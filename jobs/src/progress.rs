@@ -98,6 +98,12 @@ impl Meter {
                 line(&format!("lap {lap}: {} {policy}", if resumed { "resuming" } else { "deploying" }));
                 self.bar.set_length(budget.into());
             }
+            Progress::Abandoned { lap, world, reason } => {
+                line(&format!("lap {lap} begins again, since {reason}; the attempts of {world} are kept"))
+            }
+            Progress::Paused { lap, probes, budget } => line(&format!(
+                "lap {lap} stays open after {probes} of its {budget} attempts, and is listed once it ends. A lower deploy.budget makes shorter laps"
+            )),
             Progress::Attempted { probes, best: so_far } => {
                 self.bar.set_position(probes.into());
                 update("  {bar:30} {msg}", format!("{probes} attempts, best {}", best(so_far)));

@@ -11,9 +11,9 @@
 -- max_rounds: Its limit on rounds.
 -- next_policy: The revision that was last chosen to follow it.
 -- reason: Why, in words.
--- forecast: The best score that it was forecast to reach.
--- forecast_low: The lower end of that forecast's range.
--- forecast_high: The upper end.
+-- forecast: The mean of the best scores that were forecast for it. Rare laps can pull it outside the range.
+-- forecast_low: One lap in ten was forecast to end below this.
+-- forecast_high: And one in ten above this.
 -- record: The best of the earlier laps, as its policy was told.
 -- laps_stalled: How many laps had passed since that rose.
 -- model: The revision of the agent's model, if the task learns.

@@ -8,9 +8,9 @@
 -- gain_high: Its upper end.
 -- branches: How many real branches the dream drew on.
 -- borrowed: The share of the chosen policy's attempts that were borrowed.
--- forecast: The best score that the next lap should reach.
--- forecast_low: The lower end of its likely range.
--- forecast_high: The upper end.
+-- forecast: The mean of the best scores that the next lap may reach. Rare laps can pull it outside the range.
+-- forecast_low: One lap in ten should end below this.
+-- forecast_high: And one in ten above this.
 -- forecast_gain: How much the next lap should add to the best so far.
 -- forecast_probes: The attempts that it should make.
 -- forecast_usd: What it should cost.

@@ -172,7 +172,7 @@ fn a_lucky_score_does_not_meet_the_target() {
 #[test]
 fn a_resume_with_a_smaller_budget_spends_no_more_than_that() {
     let lab = Lab::rising();
-    lab.run([1, 50, 2], &["limits.calls=4"]).success();
-    lab.run([1, 3, 2], &[]).success();
+    lab.run([1, 50, 2], &["limits.calls=4"]).fails(0, &["lap 1 stays open after 4 of its 50 attempts"]);
+    lab.run([1, 3, 2], &[]).fails(0, &["lap 1 begins again, since deploy.budget", "of lap-1 are kept"]);
     assert_eq!((lab.server.count(), lab.project.value("SELECT probes FROM laps")), (7, json!(3)));
 }

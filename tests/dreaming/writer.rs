@@ -45,7 +45,7 @@ fn each_revision_hears_how_the_last_one_did_and_a_good_one_is_tuned_and_selected
         _ => Response::text("I have no more ideas."),
     });
     let project = slow_starters();
-    dream(&project, &server, &[]).success();
+    dream(&project, &server, &["dream.writer=llm"]).success();
     let prompts: Vec<_> = server.requests().iter().map(Request::prompt).collect();
     assert_eq!(prompts.len(), 4);
     assert!(prompts[0].contains("The leader") && prompts[0].contains("round 1: 0>1="), "{}", prompts[0]);
@@ -87,10 +87,17 @@ fn a_dream_that_is_cut_short_repeats_no_answered_call() {
         _ => sql(CONTRARY),
     });
     let project = slow_starters();
-    dream(&project, &server, &[]).fails(1, &["the policy writer", "401"]);
+    dream(&project, &server, &["dream.writer=llm"]).fails(1, &["the policy writer", "401"]);
     down.store(false, Ordering::Relaxed);
-    dream(&project, &server, &[]).success();
+    dream(&project, &server, &["dream.writer=llm"]).success();
     assert_eq!(Vec::from_iter(server.requests().iter().filter_map(revision)), [1, 2, 3, 3, 4]);
+}
+
+#[test]
+fn a_dream_of_imports_alone_makes_no_call_unless_it_is_told_to() {
+    let (project, server) = (slow_starters(), Server::start(|_| sql(CONTRARY)));
+    dream(&project, &server, &[]).success();
+    assert_eq!(server.count(), 0);
 }
 
 #[test]

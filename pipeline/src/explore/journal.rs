@@ -62,7 +62,7 @@ impl Journal {
             _ => Some(Body::Folder(here)),
         };
         let claim: Vec<_> =
-            [Body::Claim(Claim {})].into_iter().chain(moved).map(|body| event(&name, body)).collect();
+            [Body::Claim(Claim::ours())].into_iter().chain(moved).map(|body| event(&name, body)).collect();
         log.append_drafted(&name, Right::Anyone, move |_| claim.clone()).await?;
         let mut journal = Self { log, name, start: 0 };
         let Some(key) = key else {

@@ -37,7 +37,7 @@ impl Driver {
         if state.definition.is_none() || self.log.has_claimed(&self.task.name) {
             return Ok(false);
         }
-        let claim = Body::Claim(Claim {});
+        let claim = Body::Claim(Claim::ours());
         self.recorder(state).draft(Right::Anyone, move |_| vec![claim.clone()]).await.map(|_| true)
     }
 

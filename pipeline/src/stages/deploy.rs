@@ -12,7 +12,7 @@ use dreamlog_schemas::{Body, Error, Limits, Outcome, Result};
 use super::attempt::Attempter;
 use super::begin::expect_a_score;
 use super::calling::Caller;
-use super::halt::Halt;
+use super::halt::{Cap, Halt};
 use super::novelty::Novelty;
 use super::record::Record;
 use super::{Driver, Ending, Progress, Rounds, Stage, TaskState};
@@ -24,6 +24,10 @@ const EARLIER_PROGRAMS: usize = 3;
 
 /// This many unusable replies in a row stop the run; three times as many once there has been a usable one.
 const UNUSABLE_RUN: usize = 10;
+
+fn attempts_left(lap: &Lap, record: &Record) -> u64 {
+    u64::from(lap.limits.budget) + 1 - record.nodes.len() as u64
+}
 
 impl Driver {
     /// Finishes the open lap's world, or else begins a lap and records its world.
@@ -56,34 +60,23 @@ impl Driver {
         let model = fitted.as_ref().map(|fitted| fitted.model.clone());
         fitted.iter().for_each(|fitted| problem.agent = fitted.agent.clone());
         let ledger = self.ledger(problem.minimize, !changed.is_empty()).await?;
-        let attempts_left =
-            |lap: &Lap, record: &Record| u64::from(lap.limits.budget) + 1 - record.nodes.len() as u64;
-        // A lap keeps its limits, or it could not be replayed. Under a smaller budget it begins again.
-        let affordable = |lap: &Lap| {
-            settings.limits.budget.is_none_or(|budget| attempts_left(lap, &record) <= budget.into())
-        };
-        let resumed = state.deploying
-            && changed.is_empty()
-            && state.latest_lap.as_ref().is_some_and(|lap| affordable(lap) && lap.model == model);
+        let open = state.latest_lap.as_ref().filter(|_| state.deploying && changed.is_empty());
+        let obstacle = open.and_then(|lap| self.obstacle(lap, &record, model.as_ref()));
+        let resumed = open.is_some() && obstacle.is_none();
         if resumed && !problem.agent.is_free() && !settings.task.rollouts && !bench.is_proven() {
             expect_a_score(&bench.once(&problem.seed).await?.outcome, "the seed")?;
         } else if !resumed {
             ledger.halted().map_or(Ok(()), Err)?;
             self.begin_lap(&state, &bench, &changed, record.unevaluated(), model.clone()).await?;
+            if let Some((lap, reason)) = open.zip(obstacle) {
+                (self.progress)(Progress::Abandoned { lap: state.lap, world: &lap.world, reason });
+            }
             state = self.state().await?;
             record = self.open_record(&state).await?;
         }
         let lap = state.latest_lap.as_ref().ok_or_else(|| Error::failed("the open lap is not in the log"))?;
         if let Some(laps) = quote.filter(|_| !problem.agent.is_free()) {
-            let later = u64::from(laps.saturating_sub(state.lap))
-                * u64::from(settings.limits.over(Limits::default())?.budget);
-            let dreams = if self.options.fixed { 0 } else { (laps + 1).saturating_sub(state.lap) };
-            let attempts = later + attempts_left(lap, &record);
-            let learning = settings
-                .learning_calls((laps + 1).saturating_sub(state.lap), later + u64::from(lap.limits.budget));
-            let attempts = attempts
-                + u64::from(dreams) * u64::from(settings.writer_calls())
-                + if laps > 0 { learning } else { 0 };
+            let attempts = self.most_calls(&state, lap, &record, laps)?;
             let (calls, usd) = ledger.left();
             (self.progress)(Progress::Quoted { attempts, calls, usd });
         }
@@ -141,6 +134,31 @@ impl Driver {
             fitted.agent.close().await;
         }
         ending
+    }
+
+    /// Why the open `lap` cannot go on. It has to keep its limits and its model, or it could not be replayed.
+    fn obstacle(&self, lap: &Lap, record: &Record, model: Option<&String>) -> Option<&'static str> {
+        if self.task.settings.limits.budget.is_some_and(|budget| attempts_left(lap, record) > budget.into()) {
+            return Some("deploy.budget is less than it has left to make");
+        }
+        (lap.model.as_ref() != model).then_some("learning was turned on or off")
+    }
+
+    /// The most calls from here, in the open `lap`, to the end of lap `laps`. With 0, those of this stage alone.
+    fn most_calls(&self, state: &TaskState, lap: &Lap, record: &Record, laps: u32) -> Result<u64> {
+        let (settings, unfinished) = (&self.task.settings, (laps + 1).saturating_sub(state.lap));
+        let later = u64::from(laps.saturating_sub(state.lap))
+            * u64::from(settings.limits.over(Limits::default())?.budget);
+        let dreams = if self.options.fixed { 0 } else { unfinished };
+        let learning = if laps > 0 {
+            settings.learning_calls(unfinished, later + u64::from(lap.limits.budget))
+        } else {
+            0
+        };
+        Ok(attempts_left(lap, record)
+            + later
+            + u64::from(dreams) * u64::from(settings.writer_calls())
+            + learning)
     }
 
     /// What the log holds of the open lap's world.
@@ -222,6 +240,10 @@ impl Deployment<'_> {
     async fn pause(&self, halt: Halt) -> Result<Ending, Halt> {
         if matches!(halt, Halt::Capped(_)) && self.record.unconfirmed {
             self.attempter.caller.recorder.record(self.attempter.confirm(&self.record).await?.0).await?;
+        }
+        if let Halt::Capped(Cap::Calls { .. } | Cap::Usd { .. }) = halt {
+            let (probes, budget) = (self.record.nodes.len() as u32 - 1, self.lap.limits.budget);
+            (self.attempter.caller.progress)(Progress::Paused { lap: self.state.lap, probes, budget });
         }
         Err(halt)
     }

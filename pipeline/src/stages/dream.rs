@@ -22,7 +22,7 @@ impl Driver {
         if !state.undreamt {
             return Ok(Ending::NothingToDo);
         }
-        let (writer, incumbent) = (self.writer()?, self.incumbent(&state).await?);
+        let (writer, incumbent) = (self.writer(&state)?, self.incumbent(&state).await?);
         let review = review(&state, &forest, &incumbent);
         let (aim, anchor) = self.aim(&state, &forest, &incumbent, review.as_ref()).await?;
         let run_seed = self.run_seed(&state);

@@ -24,6 +24,8 @@ pub enum Progress<'a> {
     NotDeployed { policy: &'a str },
     /// The open lap keeps its policy, and this next one will deploy the one that was named.
     Appointed { lap: u32, policy: &'a str },
+    /// The open lap cannot go on under these settings, so it leaves this world unfinished and begins again.
+    Abandoned { lap: u32, world: &'a str, reason: &'a str },
     /// A lap's deploy stage begins, or goes on from an earlier process.
     Deploying { lap: u32, policy: &'a str, budget: u32, resumed: bool },
     /// One more attempt has an outcome.
@@ -37,6 +39,8 @@ pub enum Progress<'a> {
         #[serde(skip)]
         wait: Duration,
     },
+    /// A cap on spending has left the lap open.
+    Paused { lap: u32, probes: u32, budget: u32 },
     /// The lap's world is complete. Its best is the fresh figure.
     Deployed { lap: u32, probes: u32, failed: usize, rounds: u32, best: Option<f64> },
     /// The lap is not learnt from, because these parts of the task were edited since.

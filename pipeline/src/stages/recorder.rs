@@ -26,8 +26,8 @@ impl Recorder {
     /// A driver that has not claimed its task does so with its first events.
     pub fn record(&self, bodies: impl IntoIterator<Item = Body>) -> impl Future<Output = Result<()>> + Send {
         let mut bodies = bodies.into_iter().peekable();
-        let claim =
-            (bodies.peek().is_some() && !self.log.has_claimed(&self.task)).then_some(Body::Claim(Claim {}));
+        let claim = (bodies.peek().is_some() && !self.log.has_claimed(&self.task))
+            .then_some(Body::Claim(Claim::ours()));
         self.log.append(claim.into_iter().chain(bodies).map(self.event()).collect())
     }
 
@@ -38,7 +38,7 @@ impl Recorder {
         draft: impl Fn(&[Sighting]) -> Vec<Body> + Send + Sync + 'static,
     ) -> Result<Option<u64>> {
         if right == Right::Holder && !self.log.has_claimed(&self.task) {
-            self.log.append(vec![self.event()(Body::Claim(Claim {}))]).await?;
+            self.log.append(vec![self.event()(Body::Claim(Claim::ours()))]).await?;
         }
         let event = self.event();
         self.log

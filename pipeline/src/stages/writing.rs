@@ -31,10 +31,11 @@ fn step(revision: u32, result: Result<Briefing>, note: Option<String>) -> Arc<St
 
 impl Driver {
     /// The writer, if the settings ask for one. A job that only dreams may have no key, so a writer that is
-    /// only the default is left out if it cannot be set up.
-    pub(super) fn writer(&self) -> Result<Option<Arc<dyn Agent>>> {
+    /// only the default is left out if it cannot be set up. So it is before the first lap: imports alone cost nothing.
+    pub(super) fn writer(&self, state: &TaskState) -> Result<Option<Arc<dyn Agent>>> {
         let settings = &self.task.settings;
-        match (settings.writer_calls() > 0).then(|| Setup::writer(&self.task, self.log.store().folder())) {
+        let is_wanted = settings.writer_calls() > 0 && (state.lap > 0 || settings.dream.writer.is_some());
+        match is_wanted.then(|| Setup::writer(&self.task, self.log.store().folder())) {
             Some(Err(error)) if settings.dream.writer.is_none() => {
                 (self.progress)(Progress::Written {
                     revision: 1,

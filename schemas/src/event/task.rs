@@ -21,4 +21,14 @@ pub struct Task {
 
 /// The writer of this commit drives the task from now on. Its earlier driver may only end the calls that it has made.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Claim {}
+pub struct Claim {
+    /// The version of dreamlog that the writer runs. The earliest stores do not say.
+    pub dreamlog: Option<String>,
+}
+
+impl Claim {
+    /// One by this build.
+    pub fn ours() -> Self {
+        Self { dreamlog: Some(env!("CARGO_PKG_VERSION").into()) }
+    }
+}
