@@ -57,9 +57,7 @@ impl Selection<'_> {
         let rows = catalog.stream_with(self.query, &values.map(|(name, value)| (name.into(), value))).await;
         let rows = rows.map_err(|error| match error.kind {
             // The catalog's own hints are for the command line.
-            ErrorKind::Usage => {
-                error.at("learn.query").hint("give one SELECT; it can use $task, $version and $lap")
-            }
+            ErrorKind::Usage => error.at("learn.query").hint("it can use $task, $version and $lap"),
             ErrorKind::Failed => error.at("learn.query"),
         })?;
         // Every task has a world `lap-1`, so another task's rows would be taken for ours.

@@ -150,11 +150,11 @@ impl Caller {
         Ok(Answered { program: program.transpose()?, call })
     }
 
-    /// Whether one call of `request` is answered.
+    /// Whether one call of `request` gets a usable reply.
     pub async fn is_answering(&self, request: &Request) -> Result<bool, Halt> {
         let (Called::Now(call, _) | Called::Before(call)) =
             self.call(request, &self.agent.order(request)?, false).await?;
-        Ok(call.is_answered())
+        Ok(call.status == CallStatus::Ok)
     }
 
     /// One call. The agent `is_vouched_for` if it has just passed its control.
