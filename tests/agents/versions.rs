@@ -115,3 +115,32 @@ fn an_edit_in_the_middle_of_a_lap_begins_it_again_in_a_new_world() {
     );
     assert_eq!(lab.project.column("SELECT version FROM worlds WHERE complete"), [2]);
 }
+
+#[test]
+fn the_best_comes_back_when_an_edit_that_failed_it_is_undone() {
+    const FRAGILE: &str = "assert open('data.txt').read() == 'whole'\nscore = 9";
+    let lab = Lab::new(|request| Response::program(if request.index == 0 { FRAGILE } else { "score = 2" }));
+    let best_with = |laps, data: &str| {
+        lab.project.write("t/data.txt", data);
+        lab.run([laps, 1, 1], &[]).success();
+        lab.project.rows(&["best"])[0]["score"].clone()
+    };
+    assert_eq!([best_with(1, "whole"), best_with(2, "broken"), best_with(3, "whole")], [9.0, 2.0, 9.0]);
+}
+
+#[test]
+fn a_task_can_go_back_to_a_folder_that_it_has_run_from() {
+    let lab = Lab::rising();
+    lab.run([1, 1, 1], &[]).success();
+    for name in ["dreamlog.toml", "evaluate.py", "seed.py"] {
+        lab.project.write(&format!("copy/t/{name}"), lab.project.read(&format!("t/{name}")));
+    }
+    let run_the_copy = || {
+        let words = ["run", "--task", "copy/t", "--next", "--fixed", "--set", "deploy.budget=1"];
+        Output::of(lab.project.command(&words).env("TEST_KEY", super::KEY)).success();
+    };
+    run_the_copy();
+    lab.project.write("copy/t/seed.py", "score = -1");
+    run_the_copy();
+    assert!(lab.run([4, 1, 1], &[]).success().stderr.contains("The task is now version 3"));
+}

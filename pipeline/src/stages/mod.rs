@@ -121,7 +121,7 @@ impl Driver {
             };
             if state.finished_laps >= laps {
                 let problem = source.problem(self.log.store().folder())?;
-                if let parts @ [_, ..] = &self.edits(&state, &problem.fingerprint)?.0[..] {
+                if let parts @ [_, ..] = &self.edits(&state, &problem.fingerprint).await?.0[..] {
                     (self.progress)(Progress::Outdated { parts });
                 }
                 if is_first {

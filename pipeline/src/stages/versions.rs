@@ -3,23 +3,26 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use dreamlog_schemas::event::{Measurement, Reason};
-use dreamlog_schemas::{Body, Error, Outcome, Result};
+use dreamlog_schemas::event::{self, Measurement, Reason};
+use dreamlog_schemas::{Body, Error, Event, Outcome, Result};
 use futures::future::try_join_all;
 
 use super::measure::Bench;
 use super::{Driver, Progress, TaskState};
 use crate::{Best, Fingerprint, Task};
 
-/// How many programs are scored again when the task changes.
+/// How many of its latest version's programs are scored again when the task changes.
 const RESCORED: usize = 10;
+
+/// And how many of each earlier version's, since a broken evaluator may have failed them in between.
+const RESCORED_OF_EARLIER: usize = 3;
 
 /// How many of the best programs must score as before for an edit of data to count as none.
 const WITNESSES: usize = 3;
 
 impl Driver {
     /// The decisive parts that were edited since the logged version, and all the parts that differ from it.
-    pub(super) fn edits<'a>(
+    pub(super) async fn edits<'a>(
         &self,
         state: &'a TaskState,
         now: &'a Fingerprint,
@@ -41,15 +44,34 @@ impl Driver {
             .as_deref()
             .map(Path::new)
             .filter(|folder| Some(*folder) != self.task.folder.as_deref());
-        match elsewhere.filter(|folder| !decisive.is_empty() && Task::is_in(folder)) {
-            Some(folder) => Err(Error::usage(format!(
+        let Some(folder) = elsewhere.filter(|folder| !decisive.is_empty() && Task::is_in(folder)) else {
+            return Ok((decisive, differing));
+        };
+        let here = self.task.folder.as_deref();
+        match self
+            .definitions()
+            .await?
+            .iter()
+            .any(|(_, task)| task.blob.is_some() && task.folder.as_deref().map(Path::new) == here)
+        {
+            true => Ok((decisive, differing)),
+            false => Err(Error::usage(format!(
                 "the store's task `{}` is a different one, in {}",
                 self.task.name,
                 folder.display()
             ))
             .hint("give this one another --store, or its folder another name")),
-            None => Ok((decisive, differing)),
         }
+    }
+
+    /// Every definition that the task has had, with its version.
+    async fn definitions(&self) -> Result<Vec<(u32, event::Task)>> {
+        let events = self.log.catalog().events("task = $1 AND kind = 'task'", &[&self.task.name]).await?;
+        let definition = |event: Event| match event.body {
+            Body::Task(task) => Some((event.version, task)),
+            _ => None,
+        };
+        Ok(events.into_iter().filter_map(definition).collect())
     }
 
     /// The parts whose change makes a new version, if any does. For other files than code, the scores tell.
@@ -58,9 +80,16 @@ impl Driver {
         state: &'a TaskState,
         bench: &'a Bench,
     ) -> Result<Vec<&'a str>> {
-        let (decisive, mut differing) = self.edits(state, &bench.problem.fingerprint)?;
+        let (decisive, mut differing) = self.edits(state, &bench.problem.fingerprint).await?;
         if !decisive.is_empty() || differing.is_empty() {
             return Ok(decisive);
+        }
+        // An edit that made a version does so when it is undone, though what survived it may score the same.
+        let is_undone = |(version, task): &(u32, event::Task)| {
+            *version < state.version && task.fingerprint == bench.problem.fingerprint.parts
+        };
+        if self.definitions().await?.iter().any(is_undone) {
+            return Ok(differing);
         }
         for (blob, best) in Best::programs(Best::all(self.log.catalog(), &self.task.name).await?, WITNESSES) {
             let program = self.log.program(&blob).await?;
@@ -76,18 +105,23 @@ impl Driver {
         Ok(Vec::new())
     }
 
-    /// The best programs of the logged version.
+    /// The best programs of the logged version, and then those of each before it.
     pub(super) async fn worth_rescoring(&self, state: &TaskState) -> Result<Vec<Best>> {
         let sql = format!(
             "WITH scored AS (
-                SELECT world, node, blob, score FROM bests WHERE task = $1 AND version = {version}
+                SELECT version, world, node, blob, score FROM bests WHERE task = $1
                 UNION ALL
-                SELECT world, node, blob, score FROM nodes WHERE task = $1 AND version = {version} AND status = 'ok'
+                SELECT version, world, node, blob, score FROM nodes WHERE task = $1 AND status = 'ok'
             ), programs AS (
-                SELECT DISTINCT ON (blob) * FROM scored WHERE blob IS NOT NULL
-                ORDER BY blob, score DESC, length(world), world, node
+                SELECT DISTINCT ON (version, blob) * FROM scored WHERE blob IS NOT NULL
+                ORDER BY version, blob, score DESC, length(world), world, node
+            ), ranked AS (
+                SELECT *, row_number() OVER (PARTITION BY version ORDER BY score DESC, length(world), world, node) AS place
+                FROM programs
             )
-            SELECT *, 0 AS measurements FROM programs ORDER BY score DESC, length(world), world, node LIMIT {RESCORED}",
+            SELECT world, node, blob, score, 0 AS measurements FROM ranked
+            WHERE place <= CASE version WHEN {version} THEN {RESCORED} ELSE {RESCORED_OF_EARLIER} END
+            ORDER BY version DESC, place",
             version = state.version
         );
         self.log.catalog().records(&sql, &[&self.task.name]).await

@@ -75,7 +75,7 @@ impl Driver {
         }
         let problem = source.problem(self.log.store().folder())?;
         // A trial would score its attempts otherwise than the lap did.
-        if let parts @ [_, ..] = &self.edits(&state, &problem.fingerprint)?.0[..] {
+        if let parts @ [_, ..] = &self.edits(&state, &problem.fingerprint).await?.0[..] {
             (self.progress)(Progress::Postponed { parts });
             return Ok(Ending::NothingToDo);
         }
