@@ -130,7 +130,7 @@ impl Task {
     fn judge(&mut self, selection: &Selection) -> Option<String> {
         let (dream, before) = (self.dream.take(), self.policy.replace(selection.policy.clone()));
         // `select --fixed` passes over a dream, and says so.
-        let (due, ground) = match dream.filter(|_| !selection.reason.contains("policy is fixed")) {
+        let (due, ground) = match dream.filter(|_| !selection.is_fixed()) {
             Some(dream) => (choose(&dream).policy, "the logged values choose"),
             None => (before.unwrap_or_default(), "no dream chose it over"),
         };
