@@ -16,6 +16,7 @@ mod import;
 mod laps;
 mod learning;
 mod log;
+mod manual;
 mod operators;
 mod portfolio;
 mod replay;

@@ -1,6 +1,5 @@
-//! `sql`, `export`, the library, and the manual's examples.
+//! `sql`, `export` and the library.
 
-mod docs;
 mod export;
 mod named;
 mod scripts;

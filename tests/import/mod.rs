@@ -26,14 +26,14 @@ fn shape(project: &Project) -> Vec<Value> {
 }
 
 /// An OpenEvolve program whose code sets `score`, made at a time that its id's digits give.
-fn program(id: &str, parent: Option<&str>, score: f64) -> Value {
+pub fn program(id: &str, parent: Option<&str>, score: f64) -> Value {
     let time: f64 = id.trim_start_matches(char::is_alphabetic).parse().unwrap();
     let metadata = if parent.is_some() { json!({"changes": format!("to {score}")}) } else { json!({}) };
     json!({"id": id, "parent_id": parent, "code": format!("score = {score}\n"), "timestamp": time,
            "metrics": {"combined_score": score}, "metadata": metadata})
 }
 
-fn checkpoint(project: &Project, run: &str, number: u32, programs: &[Value]) {
+pub fn checkpoint(project: &Project, run: &str, number: u32, programs: &[Value]) {
     for program in programs {
         let id = program["id"].as_str().unwrap();
         project

@@ -1,22 +1,6 @@
 //! Revisions, trials and laps.
 
-use super::{Range, list};
-use crate::support::Project;
-
-#[test]
-fn the_example_in_the_manual_learns() {
-    let (project, page) = (Project::new(), include_str!("../../docs/learning.md"));
-    for (name, text) in page.split("```").filter_map(|block| block.split_once("\n# ")?.1.split_once('\n')) {
-        project.write(name, text);
-    }
-    project.write("darts/throw.txt", "");
-    project.run(&["run", "--task", "darts", "--laps", "2", "--set", "learn.trials=5"]).success();
-    let rates = project.column("SELECT avg(score) FROM nodes WHERE node > 0 GROUP BY lap ORDER BY lap");
-    assert!(rates[1].as_f64().unwrap() > 2.0 * rates[0].as_f64().unwrap(), "{rates:?}");
-    project.run(&["model", "--out", "aim"]).success();
-    assert!((1.0..3.0).contains(&project.read("aim/aim.txt").parse::<f64>().unwrap()));
-    assert_eq!(list(&project, "SELECT DISTINCT family FROM policies"), "best_of_n");
-}
+use super::Range;
 
 #[test]
 fn each_lap_uses_the_last_revision_and_trials_stay_out_of_its_world() {

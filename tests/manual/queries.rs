@@ -1,22 +1,9 @@
-//! The manual says what the program does.
+//! The manual's queries and policies answer, and its page of views is the glossary.
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
 
-use super::RUNS;
-use crate::support::Project;
-
-fn page(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(name)
-}
-
-fn examples(language: &str) -> Vec<String> {
-    let text = std::fs::read_to_string(page("analysis.md")).unwrap();
-    let blocks = text.split("```").filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
-    let examples: Vec<_> = blocks.map(String::from).collect();
-    assert!(examples.len() >= 2, "{language}");
-    examples
-}
+use super::{Page, in_repository};
+use crate::support::{Project, trees};
 
 fn two_laps() -> Project {
     let project = Project::new();
@@ -27,8 +14,8 @@ fn two_laps() -> Project {
 
 #[test]
 fn the_page_of_views_is_the_glossary_and_no_column_lacks_a_meaning() {
-    let glossary = Project::with_worlds(RUNS).sql("SELECT * FROM glossary");
-    let written = std::fs::read_to_string(page("views.md")).unwrap();
+    let glossary = Project::with_worlds(&trees::csv(&trees::random(1, 1, 5))).sql("SELECT * FROM glossary");
+    let written = Page::open("docs/views.md").text;
     let mut text = written.split("\n## ").next().unwrap().trim_end().to_owned() + "\n";
     for view in glossary.chunk_by(|a, b| a["view"] == b["view"]) {
         let cell = |row: &serde_json::Value, name: &str| {
@@ -53,16 +40,24 @@ fn the_page_of_views_is_the_glossary_and_no_column_lacks_a_meaning() {
         }
     }
     if std::env::var_os("DREAMLOG_TEST_REWRITE").is_some() {
-        return std::fs::write(page("views.md"), text).unwrap();
+        return std::fs::write(in_repository("docs/views.md"), text).unwrap();
     }
     assert!(written == text, "docs/views.md is stale: run this test with DREAMLOG_TEST_REWRITE=1");
 }
 
 #[test]
-fn the_sql_examples_give_rows() {
+fn every_policy_replays_and_every_query_answers() {
     let project = two_laps();
-    for query in examples("sql") {
-        assert!(!project.sql(&query).is_empty(), "{query}");
+    for page in Page::all() {
+        for sql in page.examples("sql") {
+            if sql.contains("FROM frontier") || sql.contains("FROM tree") {
+                project.write("policy.sql", &sql);
+                assert!(project.rows(&["replay", "policy.sql"])[0]["probes"].as_f64() > Some(0.0), "{sql}");
+            } else {
+                // These laps have had no executor.
+                assert!(!project.sql(&sql).is_empty() || sql.contains("FROM jobs"), "{sql}");
+            }
+        }
     }
 }
 
@@ -75,7 +70,10 @@ mod with_python {
     fn the_duckdb_and_polars_examples_give_each_laps_best() {
         let project = two_laps();
         let in_duckdb = |query| format!("import duckdb\nbests = duckdb.sql('''{query} ''').pl()");
-        for script in examples("duckdb").into_iter().map(in_duckdb).chain(examples("python")) {
+        let [duckdb, polars] =
+            ["duckdb", "python"].map(|language| Page::open("docs/analysis.md").examples(language));
+        assert!(!duckdb.is_empty() && !polars.is_empty());
+        for script in duckdb.into_iter().map(in_duckdb).chain(polars) {
             let mut command = python();
             command
                 .args(["-c", &format!("{script}\nprint(bests.write_json())")])
