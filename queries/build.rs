@@ -1,0 +1,1 @@
+../schemas/build.rs
