@@ -36,9 +36,9 @@ fn status_shows_each_task() {
     project.run(&["import", "worlds.csv", "--task", "it's"]).success();
     insta::assert_snapshot!(project.run(&["status", "--format", "csv"]), @r"
     exit 0
-    task,laps,worlds,attempts,calls,usd,best,policy,next_stage,forecast_gain,forecast_calls,forecast_usd,model
-    it's,0,1,1,0,,2.0,,dream,,,,
-    t,0,1,1,0,,2.0,,dream,,,,
+    task,laps,worlds,attempts,calls,usd,best,policy,next_stage,forecast_gain,forecast_calls,forecast_usd,model,open_lap
+    it's,0,1,1,0,,2.0,,dream,,,,,
+    t,0,1,1,0,,2.0,,dream,,,,,
     ");
     project.run(&["best"]).fails(2, &["give --task one of it's, t"]);
     project.run(&["best", "--task", "its"]).fails(1, &["did you mean `it's`?"]);

@@ -17,6 +17,7 @@ mod laps;
 mod learning;
 mod log;
 mod manual;
+mod newcomers;
 mod operators;
 mod portfolio;
 mod replay;

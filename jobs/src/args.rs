@@ -4,14 +4,15 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 use dreamlog_pipeline::Log;
 
 use crate::commands::{
     AuditArgs, ClusterArgs, CompareArgs, ExploreArgs, ExportArgs, JobArgs, ModelArgs, ReportArgs, SqlArgs,
     WorkerArgs,
 };
-use crate::output::{Format, LogFormat};
+use crate::log_format::LogFormat;
+use crate::output::Format;
 
 /// Searches for better programs, and learns how to search.
 #[derive(Parser)]
@@ -33,11 +34,12 @@ pub struct Common {
         env = "DREAMLOG_STORE",
         hide_env_values = true,
         default_value = "./store",
-        value_name = "PATH|URL"
+        value_name = "PATH|URL",
+        value_hint = ValueHint::DirPath
     )]
     pub store: String,
     /// A task's name, or its folder [default: this folder, or the store's only task]
-    #[arg(long, global = true, value_name = "NAME|FOLDER")]
+    #[arg(long, global = true, value_name = "NAME|FOLDER", value_hint = ValueHint::DirPath)]
     pub task: Option<String>,
     /// Override a setting of dreamlog.toml, such as deploy.budget=50
     #[arg(long, global = true, value_name = "SECTION.KEY=VALUE")]
@@ -132,7 +134,8 @@ pub enum Command {
     Import {
         /// A run of OpenEvolve, SkyDiscover, ShinkaEvolve, AIDE, GEPA or autoresearch; a CSV, Parquet or JSON Lines
         /// file of world,node,parent,step,score,status; or a folder of many
-        path: PathBuf,
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
     },
     /// Check every file, decision, selection and charge in the store, and print its head's hash
     Audit(AuditArgs),
@@ -146,12 +149,31 @@ pub enum Command {
     Model(ModelArgs),
     /// Show where each task stands
     Status,
-    /// Show the best program's fresh score, its lineage and its diff from the seed, and save it
+    /// Show the best program's score as its run confirmed it, its lineage and its diff from the seed, and save it
     Best {
         /// Write the program to this file, or to this folder if it has many files
         #[arg(long, value_name = "PATH")]
         out: Option<PathBuf>,
     },
+    /// Print the script that makes a shell complete dreamlog's commands and options
+    #[command(after_help = "In ~/.bashrc: source <(dreamlog completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    pub fn writes(&self) -> bool {
+        use Command::{Deploy, Dream, Explore, Import, Learn, Run, Select};
+        matches!(
+            self,
+            Run { .. }
+                | Explore(_)
+                | Deploy { .. }
+                | Learn { .. }
+                | Dream { .. }
+                | Select { .. }
+                | Import { .. }
+        )
+    }
 }
 
 #[derive(Args)]
@@ -175,7 +197,7 @@ pub struct RunSeed {
 #[derive(Args, Default)]
 pub struct GivenPolicy {
     /// Start from this policy: a .sql file, a shipped policy's name or a revision's id
-    #[arg(long, value_name = "FILE|NAME")]
+    #[arg(long, value_name = "FILE|NAME", value_hint = ValueHint::FilePath)]
     pub policy: Option<String>,
     /// Never change the policy
     #[arg(long)]
@@ -185,7 +207,7 @@ pub struct GivenPolicy {
 #[derive(Args)]
 pub struct ReplayArgs {
     /// .sql files, shipped policies' names or revisions' ids
-    #[arg(required = true, value_name = "FILE|NAME")]
+    #[arg(required = true, value_name = "FILE|NAME", value_hint = ValueHint::FilePath)]
     pub policies: Vec<String>,
     /// Values to try for a parameter, such as width=5,10 or width=1..20; every combination is replayed
     #[arg(long, value_name = "NAME=V,V…", value_parser = parse_param)]

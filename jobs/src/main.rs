@@ -1,7 +1,10 @@
 //! The `dreamlog` command. It parses and prints; the other crates do the work.
 
+mod activity;
 mod args;
 mod commands;
+mod log_format;
+mod messages;
 mod output;
 mod progress;
 mod shipped;
@@ -14,7 +17,7 @@ use clap::Parser;
 use dreamlog_schemas::{Error, ErrorKind};
 
 use crate::args::Cli;
-use crate::output::LogFormat;
+use crate::log_format::LogFormat;
 
 /// Replay makes and frees a few arrays for every expression and round, which this does much faster.
 #[global_allocator]
@@ -46,6 +49,7 @@ fn main() -> ExitCode {
     let result = match runtime.build() {
         Ok(runtime) => {
             let result = runtime.block_on(commands::run(cli));
+            activity::rest();
             runtime.shutdown_timeout(LAST_WAIT);
             result
         }
@@ -58,7 +62,7 @@ fn main() -> ExitCode {
 }
 
 fn failure(error: &Error) -> ExitCode {
-    output::report(error);
+    messages::report(error);
     ExitCode::from(if error.kind == ErrorKind::Usage { 2 } else { 1 })
 }
 

@@ -1,27 +1,27 @@
-//! Prints rows to standard output, and everything else to standard error. Text that came from users or
-//! models stays text: a terminal gets no control characters, and a spreadsheet no formulas.
+//! Prints results to standard output. Text that came from users or models stays text: a terminal gets no control
+//! characters, and a spreadsheet no formulas.
 
 use std::borrow::Cow;
 use std::io::{BufWriter, ErrorKind, IsTerminal, Write, stdout};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions, StringArray};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
 use arrow::json::writer::JsonArray;
-use arrow::temporal_conversions::timestamp_ms_to_datetime;
 use arrow::util::pretty::pretty_format_batches_with_schema;
 use clap::ValueEnum;
-use dreamlog_pipeline::{Clock, SystemClock};
 use dreamlog_queries::{RowStream, query_error};
 use dreamlog_schemas::{Error, Result};
 use futures::TryStreamExt;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
-use serde_json::{Value, json};
+
+use crate::activity;
+use crate::log_format::printable;
 
 /// A table needs all its rows to know its widths, so a long one is printed in parts.
 const TABLE_ROWS: usize = 10_000;
@@ -47,6 +47,12 @@ struct Pipe;
 
 impl Write for Pipe {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        static IS_A_FILE: LazyLock<bool> =
+            LazyLock::new(|| std::fs::metadata("/dev/stdout").is_ok_and(|target| target.is_file()));
+        // The terminal is now the rows', or their pager's.
+        if !*IS_A_FILE {
+            activity::rest();
+        }
         stdout()
             .write(bytes)
             .inspect_err(|cause| READER_LEFT.store(cause.kind() == ErrorKind::BrokenPipe, Ordering::Relaxed))
@@ -61,7 +67,7 @@ fn unprintable(cause: impl std::fmt::Display) -> Error {
     if READER_LEFT.load(Ordering::Relaxed) {
         reader_left()
     } else {
-        Error::failed(format!("cannot print the rows: {cause}"))
+        Error::failed(format!("cannot print the result: {cause}"))
     }
 }
 
@@ -163,7 +169,12 @@ pub fn parquet_writer<W: Write + Send>(
 
 /// Prints `text` for people, on standard output.
 pub fn print_text(text: &str) -> Result<()> {
-    Pipe.write_all(format!("{}\n", printable(text)).as_bytes()).map_err(unprintable)
+    print_file(format!("{}\n", printable(text)).as_bytes())
+}
+
+/// Prints what is meant for a file, as it is.
+pub fn print_file(bytes: &[u8]) -> Result<()> {
+    Pipe.write_all(bytes).and_then(|()| Pipe.flush()).map_err(unprintable)
 }
 
 fn print_table(schema: &SchemaRef, rows: &[RecordBatch]) -> Result<()> {
@@ -204,79 +215,4 @@ fn inert_cell(text: &str) -> Cow<'_, str> {
         }
         _ => text.into(),
     }
-}
-
-fn printable(text: &str) -> String {
-    text.replace("\r\n", "\n").replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{FFFD}")
-}
-
-/// A score for a line of progress: seven significant digits.
-pub fn score_text(score: f64) -> String {
-    format!("{:?}", format!("{score:.6e}").parse().unwrap_or(score))
-}
-
-/// How what goes to standard error is written.
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-pub enum LogFormat {
-    /// Lines for people, and a progress bar on a terminal
-    #[default]
-    Text,
-    /// One JSON object a line
-    Json,
-}
-
-static LOG_FORMAT: OnceLock<LogFormat> = OnceLock::new();
-
-impl LogFormat {
-    pub fn choose(self) {
-        LOG_FORMAT.set(self).ok();
-    }
-
-    pub fn chosen() -> Self {
-        LOG_FORMAT.get().copied().unwrap_or_default()
-    }
-}
-
-/// One write for each line, so that those of two processes do not mix. A closed standard error stops no run.
-fn print_line(line: &str) {
-    std::io::stderr().write_all(format!("{line}\n").as_bytes()).ok();
-}
-
-fn print_json(level: &str, message: &str, more: Value) {
-    let time = timestamp_ms_to_datetime(SystemClock.now().as_millis() as i64);
-    let time = time.map(|time| time.format("%Y-%m-%dT%H:%M:%S%.3fZ").to_string());
-    let mut line = json!({"time": time, "level": level, "message": message.trim()});
-    if let (Value::Object(line), Value::Object(more)) = (&mut line, more) {
-        line.extend(more);
-    }
-    print_line(&line.to_string());
-}
-
-/// Prints a line for people.
-pub fn note(text: &str) {
-    note_with(text, Value::Null);
-}
-
-/// As [`note`]. A line of JSON also gets the fields of `facts`.
-pub fn note_with(text: &str, facts: Value) {
-    match LogFormat::chosen() {
-        LogFormat::Text => print_line(&printable(text)),
-        LogFormat::Json => print_json("info", text, facts),
-    }
-}
-
-fn print_trouble(level: &str, error: &Error) {
-    if LogFormat::chosen() == LogFormat::Json {
-        return print_json(level, &error.message, json!({"hint": error.hint}));
-    }
-    note(&format!("{level}: {error}"));
-    error.hint.iter().for_each(|hint| note(&format!("hint: {hint}")));
-}
-
-pub fn warn(error: &Error) {
-    print_trouble("warning", error);
-}
-
-pub fn report(error: &Error) {
-    print_trouble("error", error);
 }

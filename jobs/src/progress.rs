@@ -1,47 +1,42 @@
-//! Shows what a stage is doing, on standard error: a bar on a terminal, and plain lines anywhere.
+//! Puts what a stage is doing into words.
 
-use std::io::IsTerminal;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use dreamlog_pipeline::Progress;
-use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::Value;
+use dreamlog_schemas::Error;
 
-use crate::output::{LogFormat, note_with, score_text};
+use crate::activity;
+use crate::messages::{note_with, score_text, warn};
 
-/// With no terminal, a long stage says this often that it is alive.
-const PLAIN_INTERVAL: Duration = Duration::from_secs(5);
+/// An outage hits every worker at once, and one line in this time says it.
+const OUTAGE_INTERVAL: Duration = Duration::from_secs(5);
 
 /// A queue can hold a job for hours.
 const QUEUE_INTERVAL: Duration = Duration::from_secs(300);
 
 pub struct Meter {
-    task: Option<String>,
-    bar: ProgressBar,
-    last_line: Mutex<Instant>,
+    task: String,
+    /// Of the lap that is being deployed.
+    budget: AtomicU32,
     last_wait: Mutex<Option<Instant>>,
 }
 
 impl Meter {
-    pub fn new() -> Self {
-        Self {
-            task: None,
-            bar: ProgressBar::no_length(),
-            last_line: Mutex::new(Instant::now()),
-            last_wait: Mutex::default(),
-        }
-    }
-
     pub fn of_task(task: &str) -> Self {
-        Self { task: Some(task.into()), ..Self::new() }
+        Self { task: task.into(), budget: AtomicU32::default(), last_wait: Mutex::default() }
     }
 
     pub fn show(&self, progress: Progress) {
         let mut facts = serde_json::to_value(progress).unwrap_or_default();
         facts.as_object_mut().map(|facts| facts.shift_insert(0, "task".into(), self.task.clone().into()));
-        let line = |text: &str| self.line(text, facts.clone());
-        let update = |template: &str, message: String| self.update(template, message, facts.clone());
+        let line = |text: &str| {
+            note_with(text, facts.clone());
+            activity::show(format!("working on {}", self.task));
+        };
+        let count =
+            |done: u64, total: u64, text| activity::show_with(text, Some((done, total)), facts.clone());
         let best = |best: Option<f64>| best.map_or("none".into(), score_text);
         match progress {
             Progress::Quoted { attempts, calls, usd } => {
@@ -87,7 +82,7 @@ impl Meter {
             Progress::Appointed { lap, policy } => {
                 line(&format!("the open lap keeps its policy, and lap {lap} will deploy {policy}"))
             }
-            Progress::Waiting { error, wait } if self.may_tell_of_a_wait(PLAIN_INTERVAL) => {
+            Progress::Waiting { error, wait } if self.may_tell_of_a_wait(OUTAGE_INTERVAL) => {
                 line(&format!("  {error}; trying again in {:.1} s", wait.as_secs_f64()));
             }
             Progress::Queued { reason } if self.may_tell_of_a_wait(QUEUE_INTERVAL) => {
@@ -96,7 +91,7 @@ impl Meter {
             Progress::Waiting { .. } | Progress::Queued { .. } => {}
             Progress::Deploying { lap, policy, budget, resumed } => {
                 line(&format!("lap {lap}: {} {policy}", if resumed { "resuming" } else { "deploying" }));
-                self.bar.set_length(budget.into());
+                self.budget.store(budget, Ordering::Relaxed);
             }
             Progress::Abandoned { lap, world, reason } => {
                 line(&format!("lap {lap} begins again, since {reason}; the attempts of {world} are kept"))
@@ -105,21 +100,31 @@ impl Meter {
                 "lap {lap} stays open after {probes} of its {budget} attempts, and is listed once it ends. A lower deploy.budget makes shorter laps"
             )),
             Progress::Attempted { probes, best: so_far } => {
-                self.bar.set_position(probes.into());
-                update("  {bar:30} {msg}", format!("{probes} attempts, best {}", best(so_far)));
+                let budget = self.budget.load(Ordering::Relaxed);
+                count(probes.into(), budget.into(), format!("{probes} attempts, best {}", best(so_far)));
             }
             Progress::Deployed { lap, probes, failed, rounds, best: found } => {
+                let all_failed = failed > 0 && failed == probes as usize;
                 let failed = if failed > 0 { format!(", of which {failed} failed") } else { String::new() };
                 line(&format!(
                     "lap {lap}: best {} after {rounds} rounds and {probes} attempts{failed}",
                     best(found)
                 ));
+                if all_failed {
+                    let problem = format!("every attempt of lap {lap} of `{}` failed", self.task);
+                    warn(
+                        &Error::failed(problem)
+                            .hint("`dreamlog sql failures`, with the same --task, shows why"),
+                    );
+                }
             }
             Progress::Postponed { parts } => line(&format!(
                 "changed since the last lap: {}. Learning waits for the next",
                 parts.join(", ")
             )),
-            Progress::Judging { done, total } => self.count(done, total, "judged", facts.clone()),
+            Progress::Judging { done, total } => {
+                count(done as u64, total as u64, format!("{done} of {total} attempts judged"))
+            }
             Progress::Judged { lap, attempts, successes, agreed, undecided } => {
                 let undecided =
                     if undecided > 0 { format!("; it gave no answer on {undecided}") } else { String::new() };
@@ -134,17 +139,15 @@ impl Meter {
                 line(&format!("lap {lap}: making {model} with {setting}, from {examples} attempts"))
             }
             Progress::Trying { model, done, total } => {
-                self.count(done, total, &format!("tried with {model}"), facts.clone())
+                count(done as u64, total as u64, format!("{done} of {total} attempts tried with {model}"))
             }
             Progress::Learnt { lap, model, reason } => {
                 let lap = if lap > 0 { format!("lap {lap}: ") } else { String::new() };
                 line(&format!("{lap}{} {reason}", model.unwrap_or("no new model:")));
             }
             Progress::Racing { candidates, episodes } => {
-                update(
-                    "  {msg}",
-                    format!("dreaming: {candidates} candidates left after {episodes} episodes"),
-                );
+                let text = format!("dreaming: {candidates} candidates left after {episodes} episodes");
+                activity::show_with(text, None, facts.clone());
             }
             Progress::Written { revision, outcome } => {
                 line(&format!("  written policy {revision} {outcome}"))
@@ -161,7 +164,6 @@ impl Meter {
         }
     }
 
-    /// An outage hits every worker at once, and one line in each `interval` says it.
     fn may_tell_of_a_wait(&self, interval: Duration) -> bool {
         let mut last = self.last_wait.lock().unwrap_or_else(PoisonError::into_inner);
         let is_due = last.is_none_or(|last| last.elapsed() > interval);
@@ -169,40 +171,5 @@ impl Meter {
             *last = Some(Instant::now());
         }
         is_due
-    }
-
-    /// Shows what a long command is at.
-    pub fn working(&self, text: &str) {
-        self.update("  {msg}", text.into(), Value::Null);
-    }
-
-    pub fn clear(&self) {
-        self.bar.finish_and_clear();
-    }
-
-    fn count(&self, done: usize, total: usize, what: &str, facts: Value) {
-        self.bar.set_length(total as u64);
-        self.bar.set_position(done as u64);
-        self.update("  {bar:30} {msg}", format!("{done} of {total} attempts {what}"), facts);
-    }
-
-    fn line(&self, text: &str, facts: Value) {
-        self.clear();
-        note_with(text, facts);
-        *self.last_line.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
-    }
-
-    fn update(&self, template: &str, message: String, facts: Value) {
-        if std::io::stderr().is_terminal() && LogFormat::chosen() == LogFormat::Text {
-            if self.bar.is_finished() {
-                self.bar.reset();
-            }
-            self.bar.set_style(
-                ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
-            );
-            self.bar.set_message(message);
-        } else if self.last_line.lock().unwrap_or_else(PoisonError::into_inner).elapsed() > PLAIN_INTERVAL {
-            self.line(&format!("  {message}"), facts);
-        }
     }
 }

@@ -8,14 +8,24 @@ use dreamlog_queries::{Policy, library};
 use dreamlog_schemas::{Error, Result, suggest};
 
 use crate::args::Common;
-use crate::{output, shipped};
+use crate::messages::{note, warn};
+use crate::shipped;
 
 impl Common {
     /// The log, which must exist.
     pub async fn log(&self) -> Result<Arc<Log>> {
         self.log_if_any().await?.ok_or_else(|| {
-            Error::failed(format!("there is no store at {}", self.store))
-                .hint("check --store, or make one with `dreamlog run --task circle-packing --laps 1`")
+            let above = Path::new("..").join(&self.store);
+            let hint = match above.join("log").is_dir() {
+                true => format!(
+                    "the folder above has one: give --store {}",
+                    above.display().to_string().replace("/./", "/")
+                ),
+                false => {
+                    "check --store, or make one with `dreamlog run --task circle-packing --laps 1`".into()
+                }
+            };
+            Error::failed(format!("there is no store at {}", self.store)).hint(hint)
         })
     }
 
@@ -31,6 +41,10 @@ impl Common {
             None => self.open().await?,
         };
         log.store().make()?;
+        // A forgotten --store would otherwise go unseen, and its spending caps start afresh.
+        if log.head() == 0 {
+            note(&format!("starting a new store at {}", self.store));
+        }
         Ok(self.written.get_or_init(|| log).clone())
     }
 
@@ -42,7 +56,7 @@ impl Common {
 
     pub fn log_options(&self) -> LogOptions {
         let usual = dreamlog::log_options(self.threads());
-        LogOptions { at: self.at, warn: Arc::new(output::warn), ..usual }
+        LogOptions { at: self.at, warn: Arc::new(warn), ..usual }
     }
 
     async fn open(&self) -> Result<Arc<Log>> {
@@ -52,6 +66,17 @@ impl Common {
     /// The task that `--task` names; without it, this folder's, or else the only one in `log`.
     pub async fn task(&self, log: Option<&Log>) -> Result<Task> {
         shipped::completed(self.task_as_written(log).await?)
+    }
+
+    /// As [`Self::task`], for a command that works on history. If this folder's task has none, it is the store's only one.
+    pub async fn logged_task(&self, log: &Log) -> Result<Task> {
+        let (task, logged) = (self.task(Some(log)).await?, log.catalog().tasks().await?);
+        match &logged[..] {
+            [only] if self.task.is_none() && *only != task.name => {
+                shipped::completed(self.task_named(Some(log), only).await?)
+            }
+            _ => log.catalog().expect_task(&task.name).await.map(|()| task),
+        }
     }
 
     async fn task_as_written(&self, log: Option<&Log>) -> Result<Task> {
@@ -64,14 +89,19 @@ impl Common {
         if Task::is_in(path) || name.contains(std::path::is_separator) || name.starts_with('.') {
             return Task::in_folder(path, &self.set);
         }
+        self.task_named(log, &name).await
+    }
+
+    /// From the folder that the log names, if that is still there.
+    async fn task_named(&self, log: Option<&Log>, name: &str) -> Result<Task> {
         let logged = match log {
-            Some(log) => TaskState::load(log.catalog(), &name).await?.definition.and_then(|task| task.folder),
+            Some(log) => TaskState::load(log.catalog(), name).await?.definition.and_then(|task| task.folder),
             None => None,
         };
-        match logged.as_deref().map(Path::new).filter(|folder| folder.ends_with(&name) && Task::is_in(folder))
+        match logged.as_deref().map(Path::new).filter(|folder| folder.ends_with(name) && Task::is_in(folder))
         {
             Some(folder) => Task::in_folder(folder, &self.set),
-            None => Task::named(&name, &self.set),
+            None => Task::named(name, &self.set),
         }
     }
 }

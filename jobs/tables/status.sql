@@ -21,7 +21,7 @@ SELECT tasks.task, json_get_int(state, 'laps') AS laps,
     json_get_float(state, 'forecast', 'gain') AS forecast_gain,
     CAST(round(json_get_float(state, 'forecast', 'probes')) AS BIGINT) AS forecast_calls,
     round(json_get_float(state, 'forecast', 'usd'), 4) AS forecast_usd,
-    model
+    model, json_get_int(state, 'open') AS open_lap
 FROM tasks
 JOIN states ON states.task = tasks.task
 LEFT JOIN grown ON grown.task = tasks.task

@@ -40,3 +40,6 @@ pub use setup::{Fingerprint, Problem, Scoring, Setup, Shipped, Source};
 pub use stages::{Driver, Ending, Progress, RunOptions, Stage, TaskState, Until, choose, dream_again};
 pub use task::{SETTINGS_FILE, Task};
 pub use text::read_text;
+
+/// Names the source of this build. A driver's workers and jobs must have the same.
+pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("DREAMLOG_SOURCE_HASH"));

@@ -113,6 +113,11 @@ impl Task {
         Some(self.settings.task.seed.as_ref()?.file_name()?.to_string_lossy().into())
     }
 
+    /// Where its seed is, if that is in its folder.
+    pub fn seed_path(&self) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(self.settings.task.seed.as_ref()?))
+    }
+
     /// Whether a lower score is better, if its settings say.
     pub fn minimizes(&self) -> Option<bool> {
         self.settings.task.minimize

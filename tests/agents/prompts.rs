@@ -80,6 +80,13 @@ fn later_laps_start_from_the_best_and_show_earlier_ones_in_the_unchanging_part()
     | t    | 15.0  |        | 1            | lap-3 | 2    |
     +------+-------+--------+--------------+-------+------+
 
+    Made in:
+    +-----+------------------------------+------+-------+
+    | lap | policy                       | seed | agent |
+    +-----+------------------------------+------+-------+
+    | 3   | parallel_refine-4279eadd86bb | 0    | m     |
+    +-----+------------------------------+------+-------+
+
     Lineage, with each score as it was first measured:
     +-------+------+-------+-------------+
     | world | node | score | note        |

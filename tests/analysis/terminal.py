@@ -5,7 +5,6 @@ import pty
 import select
 import subprocess
 import sys
-import time
 
 PROMPT = "dreamlog> "
 
@@ -35,8 +34,7 @@ first = Terminal()
 first.type("SELECT nothing;\r", "there is no column", PROMPT)
 first.type("help nodes\r", "origin_world,text", PROMPT)
 first.type("failu\t\r", "timeout,2", PROMPT)
-first.type("SELECT count(*) FROM range(9000000000000) WHERE value % 7 = 9;\r")
-time.sleep(1)
+first.type("SELECT count(*) FROM range(9000000000000) WHERE value % 7 = 9;\r", "querying")
 first.type("\x03", "stopped", PROMPT)
 first.type("SELE\t count(fail_c\t) * 1111\rFROM no\t;\r", "3333", PROMPT)
 first.leave("\x04")

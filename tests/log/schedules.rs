@@ -1,6 +1,8 @@
 //! The schedules in `jobs/schedules`, and what a job with no terminal prints.
 
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use serde_json::Value;
 
@@ -45,6 +47,17 @@ fn with_no_terminal_progress_is_plain_lines() {
 }
 
 #[test]
+fn a_command_that_is_silent_for_long_says_that_it_works() {
+    let project = Project::with_worlds("world,node,parent,step,score,status\nw,r,,0,1,ok\n");
+    let mut command = project.command(&["sql", "-f", "/dev/stdin", "--format", "csv"]);
+    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert_eq!(lines.next().unwrap().unwrap(), "  working");
+    child.stdin.take().unwrap().write_all(b"SELECT 1 AS one").unwrap();
+    assert_eq!(Output::from(child.wait_with_output().unwrap()).success().stdout, "one\n1\n");
+}
+
+#[test]
 fn the_services_command_makes_one_lap_a_day() {
     let (project, unit) =
         (Project::new(), std::fs::read_to_string(schedule("dreamlog-lap.service")).unwrap());
@@ -55,7 +68,7 @@ fn the_services_command_makes_one_lap_a_day() {
     let script = script
         .replace("$$", "$")
         .replace("%%", "%")
-        .replace("/srv/dreamlog/task", "circle-packing --fixed --set deploy.budget=4");
+        .replace("/srv/dreamlog/my-task", "circle-packing --fixed --set deploy.budget=4");
     let script = script.replace("exec dreamlog", &format!("exec '{}'", env!("CARGO_BIN_EXE_dreamlog")));
     for _ in 0..2 {
         Output::of(
@@ -85,10 +98,11 @@ mod with_validators {
             ("systemd-analyze verify", "dreamlog-lap.timer", "Persistent="),
             ("kubernetes-validate --strict --quiet", "cronjob.yaml", "concurrencyPolicy:"),
             ("actionlint", "github-actions.yml", "runs-on:"),
+            ("actionlint", "../../.github/workflows/release.yml", "runs-on:"),
             ("hadolint", "Dockerfile", "WORKDIR"),
         ];
-        for (validator, file, word) in checks {
-            let project = Project::new();
+        for (validator, source, word) in checks {
+            let (project, file) = (Project::new(), source.rsplit('/').next().unwrap());
             let complaints = |text: &str| {
                 project
                     .write("dreamlog-lap.service", std::fs::read(schedule("dreamlog-lap.service")).unwrap());
@@ -103,7 +117,7 @@ mod with_validators {
                 // systemd only warns of a key that it does not know.
                 (output.code != 0 || output.stderr.contains(file)).then_some(output)
             };
-            let text = std::fs::read_to_string(schedule(file)).unwrap();
+            let text = std::fs::read_to_string(schedule(source)).unwrap();
             assert!(complaints(&text).is_none(), "{}", complaints(&text).unwrap());
             assert!(complaints(&text.replace(word, &format!("x{word}"))).is_some(), "{file}");
         }

@@ -7,8 +7,7 @@ use dreamlog_schemas::{Digest, Error, Result};
 use super::columns::{print_columns, texts};
 use super::stages::runnable;
 use crate::args::Common;
-use crate::progress::Meter;
-use crate::shipped;
+use crate::{activity, shipped};
 
 #[derive(Args)]
 pub struct AuditArgs {
@@ -38,16 +37,15 @@ pub async fn audit(common: &Common, args: AuditArgs) -> Result<()> {
     let rescore = |(task, count)| Rescore::new(task, shipped::behind(task)?, count, common.threads());
     let rescore = task.as_ref().zip(args.rescore).map(rescore).transpose()?;
 
-    let (name, meter) = (task.as_ref().map(|task| task.name.as_str()), Meter::new());
+    let name = task.as_ref().map(|task| task.name.as_str());
     let mut audit = Audit::new(common.store()?, common.log_options());
-    let progress = |text: &str| meter.working(text);
+    let progress = |text: &str| activity::show(text);
     (audit.expect, audit.task, audit.progress) =
         (args.expect, name.filter(|_| common.task.is_some()), &progress);
     audit.cross_check = args.cross_check;
     audit.dreams = args.dreams.unwrap_or(audit.dreams);
     audit.rescore = rescore;
     let report = audit.run().await;
-    meter.clear();
 
     let report = report?;
     let entries = report.entries();

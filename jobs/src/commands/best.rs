@@ -7,14 +7,15 @@ use dreamlog_runner::Program;
 use dreamlog_schemas::{Error, Result};
 
 use super::columns::{counts, floats, print_columns, texts};
-use super::reading::known_task;
+use super::reading::print_query;
 use crate::args::Common;
-use crate::output::{Format, note, print_text};
+use crate::messages::note;
+use crate::output::{Format, print_text};
 use crate::shipped;
 
 pub async fn best(common: &Common, out: Option<&Path>) -> Result<()> {
     let log = common.log().await?;
-    let task = known_task(common, &log).await?;
+    let task = common.logged_task(&log).await?;
     let state = TaskState::load(log.catalog(), &task.name).await?;
     let best = Best::all(log.catalog(), &task.name)
         .await?
@@ -41,7 +42,7 @@ pub async fn best(common: &Common, out: Option<&Path>) -> Result<()> {
         if let Some(seed) = seed.or_else(|| steps.iter().find_map(|step| step.blob.as_ref())) {
             diff = Some(program.diff_from(&log.program(seed).await?, &name));
         }
-        out.map(|out| save(&program, out, &name)).transpose()?;
+        out.map(|out| save(&program, out, &name, &task)).transpose()?;
     }
 
     let mut summary = vec![
@@ -63,6 +64,11 @@ pub async fn best(common: &Common, out: Option<&Path>) -> Result<()> {
         return print_columns(common, summary);
     }
     print_columns(common, summary)?;
+    if steps.last().is_some_and(|step| step.round.is_some()) {
+        print_text("\nMade in:")?;
+        let (sql, node) = (include_str!("../../tables/origin.sql"), best.node.to_string());
+        print_query(common, &log, sql, &[&task.name, &best.world, &node]).await?;
+    }
     print_text("\nLineage, with each score as it was first measured:")?;
     let lineage = vec![
         ("world", texts(steps.iter().map(|step| Some(&step.world)))),
@@ -90,8 +96,16 @@ fn file_name(task: &Task, program: &Program) -> String {
 }
 
 /// A sole file goes into `out` if that is a folder.
-fn save(program: &Program, out: &Path, name: &str) -> Result<()> {
+fn save(program: &Program, out: &Path, name: &str, task: &Task) -> Result<()> {
     let path = if program.sole().is_some() && out.is_dir() { out.join(name) } else { out.into() };
+    if task
+        .seed_path()
+        .and_then(|seed| seed.canonicalize().ok())
+        .is_some_and(|seed| path.canonicalize().is_ok_and(|path| path == seed))
+    {
+        return Err(Error::usage(format!("{} is the task's seed", path.display()))
+            .hint("give --out another path; to make the best the seed, copy it over afterwards"));
+    }
     program.write(&path).map_err(|cause| {
         Error::failed(format!("cannot write {}: {cause}", path.display()))
             .hint("give --out a path in a folder that exists")

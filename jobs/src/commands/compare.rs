@@ -1,24 +1,25 @@
 //! `compare`.
 
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow::array::{ArrayRef, Float64Array, Int64Array, StringArray};
 use clap::{Args, value_parser};
 use dreamlog_pipeline::compare::{Arm, Comparison, LapMeans, Row};
 use dreamlog_pipeline::{Log, Setup, Source, Task};
 use dreamlog_queries::{Candidate, library};
 use dreamlog_schemas::{Error, Limits, Result};
+use serde_json::Value;
 
+use super::columns::print_columns;
 use super::stages::interrupt_on_signals;
 use crate::args::Common;
-use crate::output::{Format, note};
-use crate::{shipped, workspace};
+use crate::messages::note;
+use crate::output::Format;
+use crate::{activity, shipped, workspace};
 
 const BASELINE: &str = "fixed";
 /// The fewest and the most, unless a number is given.
 const DRAWS: (u32, u32) = (200, 1_000);
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 pub struct CompareArgs {
@@ -79,13 +80,12 @@ pub async fn compare(common: &Common, args: CompareArgs) -> Result<()> {
             Error::usage(format!("{} laps need as many draws", args.laps)).hint("raise --draws, or give 0")
         );
     }
-    let last_line = Mutex::new(Instant::now());
-    let progress = move |what: &str, done, total| {
-        let mut last = last_line.lock().unwrap_or_else(PoisonError::into_inner);
-        if done == total || last.elapsed() > PROGRESS_INTERVAL {
-            *last = Instant::now();
-            note(&format!("{done} of {total} {what}"));
+    let progress = |what: &str, done, total| {
+        let text = format!("{done} of {total} {what}");
+        if done == total {
+            note(&text);
         }
+        activity::show_with(text, Some((done as u64, total as u64)), Value::Null);
     };
     let comparison = Comparison {
         task,
@@ -106,11 +106,7 @@ pub async fn compare(common: &Common, args: CompareArgs) -> Result<()> {
         (args.curves || common.format == Format::Table).then(|| curves(&rows)),
         (!args.curves).then(|| savings(&rows)),
     ];
-    for columns in tables.into_iter().flatten() {
-        let batch = RecordBatch::try_from_iter(columns).map_err(|cause| Error::failed(cause.to_string()))?;
-        common.format.print(batch.schema(), &[batch])?;
-    }
-    Ok(())
+    tables.into_iter().flatten().try_for_each(|columns| print_columns(common, columns))
 }
 
 async fn arms(names: &[String], log: Option<&Log>, task: &Task) -> Result<Vec<(String, Arm)>> {

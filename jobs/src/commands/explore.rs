@@ -14,7 +14,7 @@ use serde_json::json;
 use super::reading::print_query;
 use super::stages::{interrupt_on_signals, options};
 use crate::args::{Common, GivenPolicy, parse_key};
-use crate::output::{note, note_with, score_text, warn};
+use crate::messages::{note, note_with, score_text, warn};
 use crate::progress::Meter;
 use crate::shipped;
 
@@ -132,7 +132,7 @@ impl Host for Program<'_> {
             | Progress::AlreadyMade { .. }
             | Progress::Deploying { resumed: false, .. }
             | Progress::Dreamt { .. }
-            | Progress::Selected { switched: false, .. } => meter.clear(),
+            | Progress::Selected { switched: false, .. } => {}
             progress => meter.show(progress),
         };
         Ok((Driver { log: log.clone(), task, options, progress: Arc::new(progress) }, setup))

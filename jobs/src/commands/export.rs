@@ -9,9 +9,10 @@ use dreamlog_queries::{query_error, views};
 use dreamlog_schemas::{Error, Result, suggest};
 use futures::TryStreamExt;
 
-use super::reading::known_task;
+use crate::activity;
 use crate::args::Common;
-use crate::output::{note, parquet_writer};
+use crate::messages::note;
+use crate::output::parquet_writer;
 
 /// The text of the programs, which can be far larger than all the views.
 const PROGRAMS: &str = "programs";
@@ -43,7 +44,7 @@ pub async fn export(common: &Common, ExportArgs { views: named, out }: ExportArg
     }
     let log = common.log().await?;
     let task = match common.task {
-        Some(_) => Some(known_task(common, &log).await?.name),
+        Some(_) => Some(common.logged_task(&log).await?.name),
         None => None,
     };
     let store = log.store().folder().and_then(|store| store.canonicalize().ok());
@@ -70,6 +71,7 @@ pub async fn export(common: &Common, ExportArgs { views: named, out }: ExportArg
             ),
             view => format!("SELECT * FROM {view} WHERE {condition}"),
         };
+        activity::show(format!("writing {name}"));
         let path = out.join(&name).with_extension("parquet");
         // A reader never meets half a file, and a failure leaves the last export whole.
         let draft = out.join(format!(".{name}.{}", std::process::id()));

@@ -1,29 +1,37 @@
 //! `import`.
 
-use std::path::Path;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 use dreamlog_pipeline::Task;
-use dreamlog_pipeline::import::{Found, Import, Summary, Tool};
+use dreamlog_pipeline::import::{Found, Import, Tool};
 use dreamlog_schemas::Result;
 use serde_json::json;
 
 use super::columns::{counts, floats, print_columns, texts};
+use crate::activity;
 use crate::args::Common;
-use crate::output::{Format, note, note_with};
-use crate::progress::Meter;
+use crate::messages::{note, note_with};
+use crate::output::Format;
 
 /// A table for people shows no more runs than this.
 const MOST_SHOWN: usize = 20;
 
-pub async fn import(common: &Common, path: &Path) -> Result<()> {
+pub async fn import(common: &Common, paths: &[PathBuf]) -> Result<()> {
     let log = common.log_if_any().await?;
-    let (task, meter) = (common.task(log.as_deref()).await?, Meter::new());
-    let read = Import::read(path, &task, common.threads());
-    let import = showing(&meter, &format!("reading {}", path.display()), read).await?;
+    let task = common.task(log.as_deref()).await?;
+    let mut imports = Vec::new();
+    for path in paths {
+        activity::show(format!("reading {}", path.display()));
+        imports.push(Import::read(path, &task, common.threads()).await?);
+    }
     let log = common.log_to_write(log).await?;
-    let Summary { runs, omissions } =
-        showing(&meter, "writing to the store", import.record(&log, &task)).await?;
+    activity::show("writing to the store");
+    let (mut runs, mut omissions) = (Vec::new(), Vec::new());
+    for import in imports {
+        let summary = import.record(&log, &task).await?;
+        runs.extend(summary.runs);
+        omissions.extend(summary.omissions.lines());
+    }
 
     let total = |part: fn(&Found) -> usize| runs.iter().map(part).sum::<usize>();
     let (added, changed) = (total(|run| run.added), total(|run| usize::from(run.added > 0)));
@@ -31,7 +39,7 @@ pub async fn import(common: &Common, path: &Path) -> Result<()> {
     let known = if known > 0 { format!("; {known} were already there") } else { String::new() };
     let text = format!("imported {changed} {worlds} into `{}`: {added} new nodes{known}", task.name);
     note_with(&text, json!({"event": "imported", "task": task.name, "worlds": changed, "nodes": added}));
-    omissions.lines().for_each(|line| note(&format!("  {line}")));
+    omissions.iter().for_each(|line| note(&format!("  {line}")));
     if runs.iter().any(|run| run.tool != Tool::Table) {
         note("  left out, prompts, replies and logs: they stay in the source");
     }
@@ -40,21 +48,8 @@ pub async fn import(common: &Common, path: &Path) -> Result<()> {
     if shown < runs.len() {
         note(&format!("and {} more, which `--format csv` lists", runs.len() - shown));
     }
-    note(&next_steps(path, &task));
+    note(&next_steps(&paths[0], &task));
     Ok(())
-}
-
-/// Says what is going on, once `work` has taken a while.
-async fn showing<T>(meter: &Meter, text: &str, work: impl Future<Output = T>) -> T {
-    let tell = async {
-        loop {
-            tokio::time::sleep(Duration::from_secs(1)).await;
-            meter.working(text);
-        }
-    };
-    let done = tokio::select! { done = work => done, never = tell => never };
-    meter.clear();
-    done
 }
 
 fn next_steps(path: &Path, task: &Task) -> String {

@@ -5,7 +5,7 @@ use std::path::Path;
 use dreamlog_pipeline::SETTINGS_FILE;
 use dreamlog_schemas::{Error, Result};
 
-use crate::output::note;
+use crate::messages::note;
 
 pub fn init(folder: &Path) -> Result<()> {
     let files = [

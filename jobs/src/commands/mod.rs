@@ -4,6 +4,7 @@ mod audit;
 mod best;
 mod columns;
 mod compare;
+mod completions;
 mod explore;
 mod export;
 mod import;
@@ -30,26 +31,22 @@ pub use self::model::ModelArgs;
 pub use self::report::ReportArgs;
 pub use self::sql::SqlArgs;
 pub use self::worker::{ClusterArgs, WorkerArgs};
+use crate::activity;
 use crate::args::{Cli, Command, Common, GivenPolicy};
 
 pub async fn run(Cli { common, command }: Cli) -> Result<()> {
     common.format.check()?;
-    let writes = matches!(
-        command,
-        Command::Run { .. }
-            | Command::Explore(_)
-            | Command::Deploy { .. }
-            | Command::Learn { .. }
-            | Command::Dream { .. }
-            | Command::Select { .. }
-            | Command::Import { .. }
-    );
-    if writes && common.at.is_some() {
+    if command.writes() && common.at.is_some() {
         return Err(Error::usage("--at is only for commands that read")
             .hint("leave it out: the past cannot be written to"));
     }
+    // These two serve others, and have their own ways to say so.
+    if !matches!(command, Command::Worker(_) | Command::Job(_)) {
+        activity::show("working");
+    }
     dispatch(&common, command).await?;
     if let Some(log) = common.written.get() {
+        activity::show("tidying the store");
         // The work is done, so a signal only cuts the tidying short.
         stages::interrupt_on_signals()?.guard(log.close()).await.ok();
     }
@@ -75,7 +72,7 @@ async fn dispatch(common: &Common, command: Command) -> Result<()> {
         Command::Compare(args) => compare::compare(common, args).await,
         Command::Sql(args) => sql::sql(common, args).await,
         Command::Export(args) => export::export(common, args).await,
-        Command::Import { path } => import::import(common, &path).await,
+        Command::Import { paths } => import::import(common, &paths).await,
         Command::Audit(args) => audit::audit(common, args).await,
         Command::Report(args) => report::report(common, args).await,
         Command::Job(args) => job::job(common, args).await,
@@ -83,5 +80,6 @@ async fn dispatch(common: &Common, command: Command) -> Result<()> {
         Command::Model(args) => model::model(common, args).await,
         Command::Status => reading::status(common).await,
         Command::Best { out } => best::best(common, out.as_deref()).await,
+        Command::Completions { shell } => completions::completions(shell),
     }
 }

@@ -6,9 +6,9 @@ use clap::Args;
 use dreamlog_pipeline::{Log, Models};
 use dreamlog_schemas::{Error, Result};
 
-use super::reading::{known_task, print_query};
+use super::reading::print_query;
 use crate::args::Common;
-use crate::output::note;
+use crate::messages::note;
 
 #[derive(Args)]
 pub struct ModelArgs {
@@ -25,7 +25,7 @@ pub struct ModelArgs {
 
 pub async fn model(common: &Common, ModelArgs { revision, out, dataset }: ModelArgs) -> Result<()> {
     let log = common.log().await?;
-    let task = known_task(common, &log).await?.name;
+    let task = common.logged_task(&log).await?.name;
     let models = Models::load(log.catalog(), &task).await?;
     let deployed = models.deployed().ok_or_else(|| {
         Error::failed(format!("task `{task}` has no model")).hint("set learn.command; see docs/learning.md")

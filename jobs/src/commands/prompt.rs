@@ -15,7 +15,9 @@ use rustyline::{CompletionType, Config, Context, Editor};
 
 use super::reading::print_query;
 use super::sql::{Session, named_queries};
-use crate::output::{self, note, print_text};
+use crate::messages::note;
+use crate::output::print_text;
+use crate::{activity, messages};
 
 const GREETING: &str = "End a query with `;`. Tab completes, `help` lists the views, and Ctrl-D leaves.";
 
@@ -36,6 +38,7 @@ pub(super) async fn converse(mut session: Session<'_>) -> Result<()> {
     let history = history_file().inspect(|file| drop(editor.load_history(file)));
     note(GREETING);
     loop {
+        activity::rest();
         let text = match tokio::task::block_in_place(|| editor.readline("dreamlog> ")) {
             Ok(text) => text,
             Err(ReadlineError::Interrupted) => continue,
@@ -48,7 +51,7 @@ pub(super) async fn converse(mut session: Session<'_>) -> Result<()> {
         editor.add_history_entry(&text).ok();
         history.as_ref().map(|file| editor.append_history(file));
         tokio::select! {
-            answered = answer(&mut session, &text) => drop(answered.inspect_err(output::report)),
+            answered = answer(&mut session, &text) => drop(answered.inspect_err(messages::report)),
             _ = tokio::signal::ctrl_c() => note("stopped"),
         }
     }

@@ -5,7 +5,7 @@ use dreamlog_schemas::Result;
 use serde_json::json;
 
 use crate::args::Common;
-use crate::output::note;
+use crate::messages::note;
 
 /// Streams the answer to `sql`, in which `$1`, `$2`… stand for `values`.
 pub async fn print_query(common: &Common, log: &Log, sql: &str, values: &[&str]) -> Result<()> {
@@ -17,7 +17,7 @@ pub async fn status(common: &Common) -> Result<()> {
     let log = common.log().await?;
     let (named, states) = match common.task {
         Some(_) => {
-            let task = known_task(common, &log).await?.name;
+            let task = common.logged_task(&log).await?.name;
             (task.clone(), [(task.clone(), TaskState::load(log.catalog(), &task).await?)].into())
         }
         None => (String::new(), TaskState::load_all(log.catalog()).await?),
@@ -28,14 +28,9 @@ pub async fn status(common: &Common) -> Result<()> {
     }
     let line = |(task, state): (&String, &TaskState)| {
         let (policy, stage) = (state.next_policy(), state.next_stage().name());
-        json!({"task": task, "laps": state.finished_laps, "policy": policy, "stage": stage, "forecast": state.forecast}).to_string()
+        let open = (state.lap > state.finished_laps).then_some(state.lap);
+        json!({"task": task, "laps": state.finished_laps, "open": open, "policy": policy, "stage": stage, "forecast": state.forecast}).to_string()
     };
     let states = states.iter().map(line).collect::<Vec<_>>().join("\n");
     print_query(common, &log, include_str!("../../tables/status.sql"), &[&named, &states]).await
-}
-
-pub async fn known_task(common: &Common, log: &Log) -> Result<dreamlog_pipeline::Task> {
-    let task = common.task(Some(log)).await?;
-    log.catalog().expect_task(&task.name).await?;
-    Ok(task)
 }

@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use dreamlog_queries::{Beyond, Detail, Replay, ReplayOptions, Which};
 use dreamlog_schemas::{LimitOverrides, Result, Seed};
+use serde_json::Value;
 
 use crate::args::{self, Common, ReplayArgs};
-use crate::output::{note, report};
-use crate::workspace;
+use crate::messages::{note, report};
+use crate::{activity, workspace};
 
 /// More failed candidates than this are only counted.
 const FAILURES_SHOWN: usize = 5;
 
 pub async fn replay(common: &Common, args: ReplayArgs) -> Result<()> {
     let log = common.log().await?;
-    let task = common.task(Some(&log)).await?;
+    let task = common.logged_task(&log).await?;
     let mut policies = Vec::new();
     for name in &args.policies {
         policies.push(workspace::policy(Some(&log), &task, name).await?);
@@ -33,15 +34,21 @@ pub async fn replay(common: &Common, args: ReplayArgs) -> Result<()> {
         seed: args.seed.map(Seed),
         worlds: args.world.map_or(if one_episode { Which::Latest } else { Which::All }, Which::Named),
     };
+    activity::show("replaying");
     let replay = Arc::new(Replay::of_task(log.catalog(), &task.name, &policies, &options).await?);
 
+    let show = |done: usize| {
+        let total = replay.candidates.len();
+        let text = format!("replayed {done} of {total} candidates");
+        activity::show_with(text, Some((done as u64, total as u64)), Value::Null);
+    };
     let failures = if args.episodes || args.trace {
         let detail = if args.trace { Detail::Attempts } else { Detail::Episodes };
         let mut printer = common.format.printer(detail.schema())?;
         let failures = replay.rows(detail, |batch| printer.write(&batch)).await?;
         printer.finish().map(|()| failures)?
     } else {
-        let (means, failures) = replay.means().await?;
+        let (means, failures) = replay.means(show).await?;
         if means.num_rows() > 0 {
             common.format.print(means.schema(), &[means])?;
         }

@@ -1,6 +1,5 @@
 //! `report`.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
@@ -8,10 +7,10 @@ use dreamlog_pipeline::report::{Options, PortfolioReport, Report};
 use dreamlog_pipeline::{Log, Task};
 use dreamlog_schemas::{Error, Result, suggest};
 
-use super::reading::known_task;
 use crate::args::Common;
-use crate::output::{note, reader_left, warn};
-use crate::shipped;
+use crate::messages::{note, warn};
+use crate::output::print_file;
+use crate::{activity, shipped};
 
 const FILE_NAME: &str = "report.html";
 
@@ -42,11 +41,12 @@ pub struct ReportArgs {
 
 pub async fn report(common: &Common, args: ReportArgs) -> Result<()> {
     let log = common.log().await?;
+    activity::show("making the report");
     if let Some(name) = portfolio_meant(common, &args, &log).await? {
         let report = PortfolioReport::gather(&log, &name, args.diff_mb > 0).await?;
         return write(&report.html()?, report.troubles(), &args.out);
     }
-    let task = known_task(common, &log).await?;
+    let task = common.logged_task(&log).await?;
     // A task that is known only by its history builds on none.
     let shipped = shipped::behind(&task).ok().flatten();
     let options = Options {
@@ -104,10 +104,7 @@ async fn portfolio_meant(common: &Common, args: &ReportArgs, log: &Log) -> Resul
 fn write(page: &str, troubles: &[String], out: &Path) -> Result<()> {
     troubles.iter().for_each(|trouble| warn(&Error::failed(trouble)));
     if out == Path::new("-") {
-        return std::io::stdout().write_all(page.as_bytes()).map_err(|cause| match cause.kind() {
-            std::io::ErrorKind::BrokenPipe => reader_left(),
-            _ => Error::failed(format!("cannot print the page: {cause}")),
-        });
+        return print_file(page.as_bytes());
     }
     let path = if out.is_dir() { out.join(FILE_NAME) } else { out.into() };
     std::fs::write(&path, page).map_err(|cause| {

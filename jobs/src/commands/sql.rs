@@ -7,12 +7,13 @@ use std::sync::Arc;
 use clap::Args;
 use dreamlog_pipeline::{Log, read_text};
 use dreamlog_queries::script::{Statement, statements};
-use dreamlog_queries::views::NAMED;
+use dreamlog_queries::views::{Definition, NAMED};
 use dreamlog_schemas::{Error, Result, suggest};
 
 use super::prompt;
-use super::reading::known_task;
+use crate::activity;
 use crate::args::Common;
+use crate::messages::note;
 use crate::output::{Format, reader_left};
 
 const MOST_MIB: u64 = 16;
@@ -47,7 +48,10 @@ pub async fn sql(common: &Common, SqlArgs { query, file, param }: SqlArgs) -> Re
         (Some(query), _) => query,
         (_, Some(file)) if file != Path::new("-") => read_text(file, MOST_MIB)?,
         (_, None) if std::io::stdin().is_terminal() => return prompt::converse(session).await,
-        _ => read_text(Path::new("/dev/stdin"), MOST_MIB)?,
+        _ => {
+            activity::rest();
+            read_text(Path::new("/dev/stdin"), MOST_MIB)?
+        }
     };
     let script = statements(&text);
     match script.len() {
@@ -57,6 +61,13 @@ pub async fn sql(common: &Common, SqlArgs { query, file, param }: SqlArgs) -> Re
                 .hint("run them one at a time"));
         }
         _ => {}
+    }
+    let ignores_task = |statement: &Statement| !statement.names_task && named(statement).is_none();
+    if common.task.is_some()
+        && script.iter().all(ignores_task)
+        && session.log.catalog().tasks().await?.len() > 1
+    {
+        note("--task only sets $task: without `WHERE task = $task`, a query reads every task");
     }
     for statement in &script {
         session.print(statement).await.map_err(|error| match &file {
@@ -82,7 +93,7 @@ impl Session<'_> {
     pub async fn print(&self, statement: &Statement<'_>) -> Result<()> {
         let (mut words, mut values) = (statement.sql.split_whitespace(), self.values.clone());
         let first = words.next().unwrap_or_default();
-        let (sql, names_task) = match NAMED.iter().find(|query| query.name.eq_ignore_ascii_case(first)) {
+        let (sql, names_task) = match named(statement) {
             Some(query) => {
                 for word in words.take_while(|word| !word.starts_with("--")) {
                     values.push(
@@ -98,11 +109,17 @@ impl Session<'_> {
             None => (statement.sql, statement.names_task),
         };
         if names_task && !values.iter().any(|(name, _)| name == "task") {
-            values.push(("task".into(), format!("'{}'", known_task(self.common, &self.log).await?.name)));
+            values.push(("task".into(), format!("'{}'", self.common.logged_task(&self.log).await?.name)));
         }
+        activity::show("querying");
         let batches = self.log.catalog().stream_with(sql, &values).await?;
         self.common.format.printer(batches.schema())?.write_all(batches).await
     }
+}
+
+fn named(statement: &Statement) -> Option<&'static Definition> {
+    let first = statement.sql.split_whitespace().next()?;
+    NAMED.iter().find(|query| query.name.eq_ignore_ascii_case(first))
 }
 
 fn lone_word(word: &str) -> Error {

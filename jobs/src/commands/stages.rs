@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use dreamlog_pipeline::explore::as_explored;
-use dreamlog_pipeline::{Best, Driver, Ending, Interrupt, Log, RunOptions, Setup, Stage, Task, Until};
+use dreamlog_pipeline::{
+    Best, Driver, Ending, Interrupt, Log, RunOptions, Setup, Stage, Task, TaskState, Until, choose,
+};
 use dreamlog_queries::Candidate;
-use dreamlog_schemas::{Error, Result, Seed};
+use dreamlog_schemas::event::Selection;
+use dreamlog_schemas::{Body, Error, Result, Seed};
+use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::model::print_models;
 use super::reading::print_query;
 use crate::args::{Common, GivenPolicy};
-use crate::output::{note, score_text};
+use crate::messages::{note, note_with, score_text};
 use crate::progress::Meter;
 use crate::{shipped, workspace};
 
@@ -56,14 +60,31 @@ pub async fn learn(common: &Common, seed: Option<u64>, distil: bool) -> Result<(
 /// `dream` or `select`.
 pub async fn one(common: &Common, stage: Stage, seed: Option<u64>, policy: &GivenPolicy) -> Result<()> {
     let log = common.log().await?;
-    let task = common.task(Some(&log)).await?;
+    let task = common.logged_task(&log).await?;
     let driver = driver(common, Some(log), task, seed, policy).await?;
     driver.claim_for(stage).await?;
     if stage == Stage::Select {
         return explain(&driver, stage, driver.select().await?).await;
     }
     explain(&driver, stage, driver.dream().await?).await?;
-    print_query(common, &driver.log, include_str!("../../tables/dream.sql"), &[&driver.task.name]).await
+    print_query(common, &driver.log, include_str!("../../tables/dream.sql"), &[&driver.task.name]).await?;
+    name_the_winner(&driver.log, &driver.task.name).await
+}
+
+/// The race's table does not show it: its leader has still to beat the incumbent on fresh worlds.
+async fn name_the_winner(log: &Log, task: &str) -> Result<()> {
+    let latest = r#"task = $1 AND kind = 'dream'
+        AND "commit" = (SELECT max("commit") FROM events WHERE task = $1 AND kind = 'dream')"#;
+    if let Some(Body::Dream(dream)) =
+        log.catalog().events(latest, &[task]).await?.pop().map(|event| event.body)
+    {
+        let Selection { policy, reason, .. } = choose(&dream);
+        note(&format!("the winner is {policy}, {reason}"));
+        note(
+            "means are of replayed worlds, and compare only where `worlds` is the same; `dreamlog report` tells more",
+        );
+    }
+    Ok(())
 }
 
 /// Says why less was done than was asked for.
@@ -77,7 +98,8 @@ async fn explain(driver: &Driver, stage: Stage, ending: Ending) -> Result<()> {
             state.next_stage().name()
         )),
         Ending::Capped(reason) => {
-            note(&format!("stopped: {reason}. With a higher limit, the same command goes on"));
+            let text = format!("stopped: {reason}. With a higher limit, the same command goes on");
+            note_with(&text, json!({"event": "stopped", "task": driver.task.name, "reason": reason}));
             if let Some(best) = Best::all(driver.log.catalog(), &driver.task.name).await?.first() {
                 note(&format!(
                     "the best so far is {}; `dreamlog best --out PATH` saves it",
@@ -91,7 +113,25 @@ async fn explain(driver: &Driver, stage: Stage, ending: Ending) -> Result<()> {
 
 /// The task that the command names, with all that a portfolio would give it.
 pub async fn runnable(common: &Common, log: Option<&Log>) -> Result<Task> {
-    as_explored(log, common.task(log).await?, &common.set, shipped::completed).await
+    let task = as_explored(log, common.task(log).await?, &common.set, shipped::completed).await?;
+    let is_only_a_name = task.folder.is_none() && task.settings.builtin.is_none();
+    let Some(log) = log.filter(|_| is_only_a_name && !shipped::names().any(|name| name == task.name)) else {
+        return Ok(task);
+    };
+    let name = &task.name;
+    match TaskState::load(log.catalog(), name).await?.definition.map(|logged| logged.folder) {
+        Some(Some(folder)) => Err(Error::usage(format!(
+            "task `{name}` was in {folder}, and is not there now"
+        ))
+        .hint(format!(
+            "the store has no copy of its evaluator: give --task the path of its folder, still named `{name}`"
+        ))),
+        Some(None) => {
+            Err(Error::usage(format!("the store has the history of task `{name}`, but no evaluator for it"))
+                .hint(format!("give --task the path of a task's folder that is named `{name}`")))
+        }
+        None => Ok(task),
+    }
 }
 
 async fn online(
@@ -108,26 +148,29 @@ async fn online(
         note("the agent will not be told what the program is for: set task.description");
     }
     if let Some(log) = &log {
-        mention_imports_elsewhere(log, &task).await?;
+        mention_other_tasks(log, &task).await?;
     }
     let mut driver = driver(common, log, task, seed, policy).await?;
     driver.options.key = key;
     Ok((driver, setup))
 }
 
-/// A folder's task is named after it, so runs that were imported under another name are easily left behind.
-async fn mention_imports_elsewhere(log: &Log, task: &Task) -> Result<()> {
-    let Some(folder) = &task.folder else { return Ok(()) };
-    if !log.catalog().tasks().await?.contains(&task.name) {
-        let sql = "SELECT task FROM tasks WHERE seed IS NULL AND folder IS NULL ORDER BY task LIMIT 1";
-        for other in log.catalog().names(sql, &[]).await? {
-            note(&format!(
-                "task `{}` starts with no history. To carry on from the runs in `{other}`, import them with --task {}",
-                task.name,
-                folder.display()
-            ));
-        }
+/// A folder's task is named after it, so history under another name is easily left behind.
+async fn mention_other_tasks(log: &Log, task: &Task) -> Result<()> {
+    let (Some(folder), others) = (&task.folder, log.catalog().tasks().await?) else { return Ok(()) };
+    if others.is_empty() || others.contains(&task.name) {
+        return Ok(());
     }
+    let imported = "SELECT task FROM tasks WHERE seed IS NULL AND folder IS NULL ORDER BY task LIMIT 1";
+    let advice = match log.catalog().names(imported, &[]).await?.pop() {
+        Some(other) => {
+            format!("To carry on from the runs in `{other}`, import them with --task {}", folder.display())
+        }
+        None => {
+            format!("A task is named after its folder, and the store has others, such as `{}`", others[0])
+        }
+    };
+    note(&format!("task `{}` starts with no history. {advice}", task.name));
     Ok(())
 }
 

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
-use dreamlog_pipeline::cluster::{BUILD, Cluster, Tls, Token, Worker, WorkerOptions};
+use dreamlog_pipeline::BUILD;
+use dreamlog_pipeline::cluster::{Cluster, Tls, Token, Worker, WorkerOptions};
 use dreamlog_schemas::{Error, Result};
 use serde_json::json;
 
 use super::stages::interrupt_on_signals;
 use crate::args::Common;
-use crate::output::{self, note_with};
+use crate::messages;
+use crate::messages::note_with;
 
 #[derive(Args)]
 pub struct ClusterArgs {
@@ -37,7 +39,7 @@ impl ClusterArgs {
         Ok(Some(Cluster {
             authority: self.cluster_ca.clone(),
             patience,
-            warn: Arc::new(output::warn),
+            warn: Arc::new(messages::warn),
             ..usual
         }))
     }

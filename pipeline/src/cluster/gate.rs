@@ -9,7 +9,7 @@ use tonic::codegen::http::{HeaderMap, HeaderValue};
 use tonic::service::Interceptor;
 use tonic::{Code, Request, Status};
 
-use super::BUILD;
+use crate::BUILD;
 use crate::log::store::{CLUSTER_TOKEN, CLUSTER_TOKEN_FILE, variable};
 use crate::read_text;
 

@@ -25,9 +25,6 @@ pub use self::gate::Token;
 pub use self::worker::{Tls, Worker, WorkerOptions};
 use crate::{Log, LogOptions, Store, Warn};
 
-/// A coordinator and its workers must agree on this.
-pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("DREAMLOG_SOURCE_HASH"));
-
 /// The workers to use, and how to reach them.
 #[derive(Clone)]
 pub struct Cluster {

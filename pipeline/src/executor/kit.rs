@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Environment;
 use super::luggage::{Luggage, place};
-use crate::cluster::BUILD;
+use crate::BUILD;
 use crate::log::store::cloud_secrets;
 use crate::settings::{ExecutorSettings, Given, LauncherSettings, Written};
 use crate::{Log, Task};

@@ -64,8 +64,8 @@ impl Replay {
     }
 
     /// A row for each candidate that never failed, with its means over the worlds. `best` leaves out the
-    /// worlds in which it scored nothing.
-    pub async fn means(self: &Arc<Self>) -> Result<(RecordBatch, Failures)> {
+    /// worlds in which it scored nothing. `progress` hears how many candidates are done.
+    pub async fn means(self: &Arc<Self>, progress: impl Fn(usize)) -> Result<(RecordBatch, Failures)> {
         const MEASURES: [&str; 4] = ["best", "probes", "rounds", "missed"];
         let worlds = self.worlds.len() as u64;
         let mut sums = vec![[0, worlds, worlds, worlds].map(|count| (0.0, count)); self.candidates.len()];
@@ -73,8 +73,9 @@ impl Replay {
             let bests = batch.column(0).as_primitive::<Float64Type>().values();
             let [scored, counts @ ..] =
                 [1, 2, 3, 4].map(|column| batch.column(column).as_primitive::<Int64Type>().values());
-            for (row, &candidate) in batch.column(5).as_primitive::<UInt64Type>().values().iter().enumerate()
-            {
+            let candidates = batch.column(5).as_primitive::<UInt64Type>().values();
+            candidates.last().inspect(|last| progress(**last as usize));
+            for (row, &candidate) in candidates.iter().enumerate() {
                 let [best, others @ ..] = &mut sums[candidate as usize];
                 *best = (best.0 + bests[row], best.1 + scored[row] as u64);
                 others.iter_mut().zip(counts).for_each(|((sum, _), counts)| *sum += counts[row] as f64);
