@@ -16,6 +16,7 @@ use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
 use crate::EventTable;
+use crate::answers::Answers;
 use crate::blobs::{BlobFunction, BlobSource};
 use crate::crew::Crew;
 use crate::errors::query_error;
@@ -29,6 +30,7 @@ use crate::views::{self, EVENTS, GLOSSARY, VIEWS};
 #[derive(Clone)]
 pub struct Catalog {
     context: SessionContext,
+    answers: Option<Arc<Answers>>,
 }
 
 impl Catalog {
@@ -39,8 +41,8 @@ impl Catalog {
         datafusion_functions_json::register_all(&mut context).map_err(query_error)?;
         context.register_udtf(ReplayFunction::NAME, Arc::new(ReplayFunction));
         context.register_udtf(TallyTable::NAME, Arc::new(TallyTable(events.clone())));
-        context.register_table(EVENTS.name, events).map_err(query_error)?;
-        Ok(Self { context })
+        context.register_table(EVENTS.name, events.clone()).map_err(query_error)?;
+        Ok(Self { context, answers: Some(Answers::of(events).into()) })
     }
 
     /// Adds `blob(hash)`.
@@ -66,7 +68,7 @@ impl Catalog {
         let rules = state.physical_optimizers().iter().filter(|rule| rule.name() != Spread::NAME).cloned();
         let state = SessionStateBuilder::new_from_existing(state.clone())
             .with_physical_optimizer_rules(rules.collect());
-        Ok(Self { context: SessionContext::new_with_state(state.build()) })
+        Ok(Self { context: SessionContext::new_with_state(state.build()), answers: None })
     }
 
     /// How many cores a query may use.
@@ -111,7 +113,11 @@ impl Catalog {
 
     /// The whole of [`Self::stream`].
     pub async fn rows(&self, sql: &str, values: &[&str]) -> Result<Vec<RecordBatch>> {
-        self.stream(sql, values).await?.try_collect().await.map_err(query_error)
+        let query = async { self.stream(sql, values).await?.try_collect().await.map_err(query_error) };
+        match &self.answers {
+            Some(answers) => answers.get_or(sql, values, query).await,
+            None => query.await,
+        }
     }
 
     /// Each row of the answer to `sql` as a `T`, whose fields are named like the columns.

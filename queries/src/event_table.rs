@@ -75,17 +75,26 @@ struct Contents {
     stretches: Vec<Arc<dyn Stretch>>,
     /// The rows of commits, which are sorted when a query first needs them.
     unsorted: Vec<RecordBatch>,
+    changes: u64,
 }
 
 impl EventTable {
     /// Adds one commit's rows.
     pub fn extend(&self, commit: impl IntoIterator<Item = RecordBatch>) {
-        self.contents().unsorted.extend(commit);
+        let mut contents = self.contents();
+        contents.unsorted.extend(commit);
+        contents.changes += 1;
     }
 
     /// Holds `stretches` and the rows of `commits` from now on, and nothing else.
     pub fn replace(&self, stretches: Vec<Arc<dyn Stretch>>, commits: Vec<RecordBatch>) {
-        *self.contents() = Contents { stretches, unsorted: commits };
+        let mut contents = self.contents();
+        *contents = Contents { stretches, unsorted: commits, changes: contents.changes + 1 };
+    }
+
+    /// Rises whenever a query might see other rows.
+    pub(crate) fn changes(&self) -> u64 {
+        self.contents().changes
     }
 
     fn contents(&self) -> MutexGuard<'_, Contents> {

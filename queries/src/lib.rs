@@ -3,6 +3,7 @@
 //! Nothing here writes. [`Catalog`] answers SQL over events, [`Policy`] compiles a policy once, and the
 //! same compiled form steps a [`LiveEpisode`] online or thousands of episodes in a [`Replay`].
 
+mod answers;
 mod blobs;
 mod catalog;
 mod crew;
