@@ -54,19 +54,36 @@ pub struct Lineage(pub Vec<Node>);
 impl Lineage {
     /// That of `best`, a node of `task`.
     pub async fn of(catalog: &Catalog, task: &str, best: &Best) -> Result<Self> {
-        let (mut steps, mut seen, mut next) =
-            (Vec::new(), HashSet::new(), Some((best.world.clone(), best.node)));
-        while let Some((world, node)) = next.take().filter(|(world, _)| seen.insert(world.clone())) {
-            let events =
-                catalog.events("task = $1 AND kind = 'node' AND world = $2", &[task, &world]).await?;
-            let as_node = |body| if let Body::Node(node) = body { Some((node.node, node)) } else { None };
-            let mut nodes: HashMap<_, _> =
-                events.into_iter().filter_map(|event| as_node(event.body)).collect();
-            steps.extend(std::iter::successors(nodes.remove(&node), |step| nodes.remove(&step.parent?)));
-            // Such a root is the node that it names, so it is not a step of its own.
-            next = steps.pop_if(|root: &mut Node| root.origin.is_some()).and_then(|root| root.origin);
+        let mut roots = nodes(catalog, task, "node = 0 AND lap IS NOT NULL", &[]).await?;
+        let earlier = |world: &String| Some(roots.remove(&(world.clone(), 0))?.origin?.0);
+        let worlds: Vec<_> = std::iter::successors(Some(best.world.clone()), earlier).collect();
+        let places: Vec<_> = (0..worlds.len()).map(|place| format!("${}", place + 2)).collect();
+        let mut nodes = nodes(catalog, task, &format!("world IN ({})", places.join(", ")), &worlds).await?;
+
+        let (mut steps, mut next) = (Vec::new(), Some((best.world.clone(), best.node)));
+        while let Some(mut step) = next.and_then(|place| nodes.remove(&place)) {
+            next = step.origin.take();
+            // A root with an origin is the node that it names, so it is not a step of its own.
+            if next.is_none() {
+                next = step.parent.map(|parent| (step.world.clone(), parent));
+                steps.push(step);
+            }
         }
         steps.reverse();
         Ok(Self(steps))
     }
+}
+
+/// The nodes of `task` that meet `condition`, by world and number. `values` are its `$2`, `$3`…
+async fn nodes(
+    catalog: &Catalog,
+    task: &str,
+    condition: &str,
+    values: &[String],
+) -> Result<HashMap<(String, u32), Node>> {
+    let values: Vec<_> = [task].into_iter().chain(values.iter().map(String::as_str)).collect();
+    let events = catalog.events(&format!("task = $1 AND kind = 'node' AND {condition}"), &values).await?;
+    let placed =
+        |body| if let Body::Node(node) = body { Some(((node.world.clone(), node.node), node)) } else { None };
+    Ok(events.into_iter().filter_map(|event| placed(event.body)).collect())
 }
