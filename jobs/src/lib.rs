@@ -79,8 +79,12 @@ impl Store {
 
     /// Deploys, dreams and selects until the task has `laps` finished laps. After a crash, the same call resumes.
     pub async fn run(&self, search: &Search, laps: u32) -> Result<Ending> {
-        let (task, Search { seed, agent, evaluator, .. }) =
-            (Task::named(&search.task, &search.settings)?, search.clone());
+        let Search { seed, agent, evaluator, mut settings, .. } = search.clone();
+        // The settings name no agent, so dreams would not know where this one's laps start.
+        if !agent.is_free() {
+            settings.insert(0, "deploy.start=best".into());
+        }
+        let task = Task::named(&search.task, &settings)?;
         let minimize = task.minimizes().unwrap_or(false);
         self.0.store().make()?;
         let scoring = Digest::of(format!("{minimize} {}", search.evaluator_revision));
