@@ -29,12 +29,14 @@ fn jobs_give_the_trees_and_policies_of_one_machine() {
 
 #[test]
 fn a_job_has_the_sandbox_the_files_and_the_settings_but_no_key() {
-    let lab = Lab::of_programs(&[
+    const TOKEN: &str = "the-token-of-the-workers";
+    let mut lab = Lab::of_programs(&[
         "import helper\nscore = int(open('data/n.txt').read()) + helper.more()",
         "import time\ntime.sleep(60)",
         "import os\nscore = len(os.listdir(os.environ['STORE']))",
         "import os\nscore = len(os.environ['PASSWORD']) + len([n for n in os.environ if 'KEY' in n or 'JOB' in n])",
     ]);
+    lab.project.variables.push(("DREAMLOG_CLUSTER_TOKEN", TOKEN.into()));
     lab.project.write("t/data/n.txt", "40");
     lab.project.write("t/helper.py", "import os\ndef more(): return 2 + len(os.listdir('empty'))\n");
     lab.project.write("t/notes.txt", KEY);
@@ -51,7 +53,7 @@ fn a_job_has_the_sandbox_the_files_and_the_settings_but_no_key() {
     assert_eq!(nodes[3]["score"], 11.0);
     let name = lab.project.value("SELECT name FROM jobs WHERE node = 2");
     let launchers = lab.project.read(&format!("{}.env", name.as_str().unwrap()));
-    assert!(launchers.contains("PATH=") && !launchers.contains(KEY));
+    assert!(launchers.contains("PATH=") && !launchers.contains(KEY) && !launchers.contains(TOKEN));
     let stored = everything_stored(&lab.project);
     assert!(stored.contains("def more") && !stored.contains(KEY) && !stored.contains("open-sesame"));
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::Environment;
 use super::luggage::{Luggage, place};
 use crate::BUILD;
-use crate::log::store::cloud_secrets;
+use crate::log::store::{CLUSTER_TOKEN, cloud_secrets};
 use crate::settings::{ExecutorSettings, Given, LauncherSettings, Written};
 use crate::{Log, Task};
 
@@ -150,13 +150,14 @@ impl Kit {
             .collect()
     }
 
-    /// Ours, without the agents' keys, and with this program as the first `dreamlog` on the `PATH`.
+    /// Ours, with no secret but the store's, and with this program as the first `dreamlog` on the `PATH`.
     pub(super) fn environment(&self) -> Environment {
-        let for_clouds = Secrets::new(cloud_secrets(""));
+        let token = cloud_secrets(CLUSTER_TOKEN);
+        let for_stores = Secrets::new(cloud_secrets("").into_iter().filter(|secret| !token.contains(secret)));
         let is_given = |(name, value): &(OsString, OsString)| {
             let value = value.as_encoded_bytes();
             !self.secrets.are_in(value)
-                || for_clouds.are_in(value)
+                || for_stores.are_in(value)
                 || self.manifest.variables.0.iter().any(|passed| name == passed.as_str())
         };
         let assignments = (ASSIGNMENTS.into(), serde_json::json!(self.assignments).to_string().into());
