@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use dreamlog_runner::agents::Endpoint;
+use dreamlog_runner::agents::{Endpoint, Preset};
 use dreamlog_runner::{File, Program};
 use dreamlog_schemas::{Error, Result};
 
@@ -130,11 +130,9 @@ impl Task {
 
     /// The keys that the environment and its folder hold.
     pub(crate) fn keys(&self) -> impl Iterator<Item = String> {
-        let variables = Endpoint::key_variables().chain(["CODEX_API_KEY"]).map(String::from);
-        let variables =
-            variables.chain(self.settings.agent.api_key_env.clone()).filter(|name| !name.is_empty());
+        let variables = Endpoint::key_variables().chain(Preset::Codex.key_variables().iter().copied());
         let keys = variables.filter_map(|name| std::env::var(name).ok()).chain(cloud_secrets(""));
-        keys.chain(self.settings.learning_keys()).chain(peers::written_keys(self.folder.as_deref()))
+        keys.chain(self.settings.keys()).chain(peers::written_keys(self.folder.as_deref()))
     }
 
     pub(crate) fn new(name: &str, given: Given) -> Result<Self> {

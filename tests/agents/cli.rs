@@ -54,6 +54,14 @@ echo '{"input_tokens": 10, "output_tokens": 5, "usd": 0.25, "note": "One more."}
 }
 
 #[test]
+fn a_token_that_agent_env_passes_on_stays_out_of_the_store() {
+    let mut lab = lab_with("agent", r#"echo 'score = 2' > seed.py; echo "signed in with $GATEWAY_TOKEN""#);
+    lab.project.variables.push(("GATEWAY_TOKEN", "gateway-0123456789".into()));
+    run(&lab, [1, 1, 1], &["agent.env=GATEWAY_TOKEN"]).success();
+    assert!(everything_stored(&lab.project).contains("signed in with [redacted]"));
+}
+
+#[test]
 fn what_a_command_leaves_is_checked_before_it_is_an_attempt() {
     let script = r##"case $(grep -o 'Make attempt [0-9]*') in
 *1) echo "# $TEST_KEY" >> seed.py ;;

@@ -10,7 +10,11 @@ pub struct Secrets(Vec<String>);
 impl Secrets {
     /// Guards each of `keys`.
     pub fn new(keys: impl IntoIterator<Item = String>) -> Self {
-        Self(keys.into_iter().map(|key| key.trim().to_owned()).filter(|key| key.len() >= SHORTEST).collect())
+        let keys = keys.into_iter().map(|key| key.trim().to_owned());
+        let mut keys: Vec<_> = keys.filter(|key| key.len() >= SHORTEST).collect();
+        // One that is a part of another must go last, or the rest of the other would be left.
+        keys.sort_by_key(|key| std::cmp::Reverse(key.len()));
+        Self(keys)
     }
 
     /// `text` with each key replaced.
@@ -32,5 +36,16 @@ impl Secrets {
 impl std::fmt::Debug for Secrets {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} secrets", self.0.len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Secrets;
+
+    #[test]
+    fn a_key_that_holds_another_is_removed_whole() {
+        let secrets = Secrets::new(["project-7", "project-7:the-secret"].map(String::from));
+        assert_eq!(secrets.redact("project-7:the-secret, project-7"), "[redacted], [redacted]");
     }
 }

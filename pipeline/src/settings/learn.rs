@@ -13,9 +13,6 @@ use super::{Given, Grants, Settings, WEEK};
 /// With fewer pairs, losing every one could still be chance.
 const FEWEST_TRIALS: u32 = 5;
 
-/// A variable that a trainer or a judge is given is guarded as a key if a word of its name is one of these.
-const KEY_WORDS: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];
-
 #[derive(Debug, Clone)]
 pub(crate) struct LearnSettings {
     pub start: Option<CommandLine>,
@@ -160,15 +157,5 @@ impl Settings {
         let texts = self.judge.prompt.iter().chain(&self.learn.query).map(PathBuf::from);
         let written = self.learn.rights.grants.write.iter().chain(&self.judge.rights.grants.write);
         texts.chain(written.chain(&self.learn.model).cloned())
-    }
-
-    /// The keys of the trainer and the judge.
-    pub(crate) fn learning_keys(&self) -> impl Iterator<Item = String> {
-        [&self.learn.rights, &self.judge.rights].into_iter().flat_map(|rights| {
-            let is_a_key = |name: &str| name.to_uppercase().split('_').any(|word| KEY_WORDS.contains(&word));
-            let passed =
-                rights.grants.variables().filter(move |(name, _)| is_a_key(name)).map(|(_, key)| key);
-            passed.chain(rights.api_key_env.as_ref().and_then(|name| std::env::var(name).ok()))
-        })
     }
 }

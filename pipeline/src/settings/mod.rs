@@ -151,6 +151,14 @@ impl Settings {
         Ok(settings)
     }
 
+    /// The keys that the agent, the trainer and the judge are given.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = String> {
+        let (agent, trainer, judge) = (&self.agent, &self.learn.rights, &self.judge.rights);
+        let variables = [&agent.api_key_env, &trainer.api_key_env, &judge.api_key_env].into_iter().flatten();
+        let passed = [&agent.grants, &trainer.grants, &judge.grants].into_iter().flat_map(Grants::keys);
+        variables.filter_map(|name| std::env::var(name).ok()).chain(passed)
+    }
+
     /// Whether a lap starts from the best program so far, with the agent that these settings name.
     pub(crate) fn starts_from_best(&self) -> bool {
         self.start.map_or(self.agent.kind() != AgentKind::Builtin, |start| start == Start::Best)

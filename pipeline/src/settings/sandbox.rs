@@ -7,6 +7,9 @@ use serde::Deserialize;
 
 use super::Given;
 
+/// A variable is guarded as a key if a word of its name is one of these.
+const KEY_WORDS: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum SandboxKind {
@@ -59,6 +62,12 @@ impl Grants {
             Some((name, value)) => Some((name.into(), value.into())),
             None => Some((entry.clone(), std::env::var(entry).ok()?)),
         })
+    }
+
+    /// The values of those that are named like a key.
+    pub(super) fn keys(&self) -> impl Iterator<Item = String> {
+        let is_a_key = |name: &str| name.to_uppercase().split('_').any(|word| KEY_WORDS.contains(&word));
+        self.variables().filter(move |(name, _)| is_a_key(name)).map(|(_, key)| key)
     }
 
     pub(super) fn take(given: &mut Given, [read, write, env]: [&'static str; 3]) -> Result<Self> {
