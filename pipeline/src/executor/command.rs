@@ -149,10 +149,9 @@ impl Launcher for Wrapper {
     }
 
     async fn submit(&self, name: &str, words: &[String]) -> Result<String, Refusal> {
-        let (child, output) = self.start(name, words).map_err(|cause| Refusal {
-            error: Error::failed(format!("the launcher `{}` does not run: {cause}", self.line.words()[0]))
-                .hint("check executor.command"),
-            may_pass: false,
+        let (child, output) = self.start(name, words).map_err(|cause| {
+            Error::failed(format!("the launcher `{}` does not run: {cause}", self.line.words()[0]))
+                .hint("check executor.command")
         })?;
         let id = format!("{}:{}", host_name(), child.id().unwrap_or_default());
         self.started.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into(), (child, output));

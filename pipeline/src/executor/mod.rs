@@ -46,11 +46,18 @@ pub(crate) enum End {
     OutOfMemory,
 }
 
-/// Why a job was not taken.
+/// Why a job was not taken, or a question about jobs not answered.
+#[derive(Clone)]
 pub(crate) struct Refusal {
     pub error: Error,
     /// Whether waiting may help. The job may then have been taken after all.
     pub may_pass: bool,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { error, may_pass: false }
+    }
 }
 
 /// Starts jobs, and follows them, those of an earlier driver too.

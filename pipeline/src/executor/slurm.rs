@@ -57,6 +57,8 @@ struct Entry {
 /// Our user's jobs by name, those that ended in the last minutes too.
 type Queue = HashMap<String, Entry>;
 
+type Answer = Result<Arc<Queue>, Refusal>;
+
 pub(super) struct Slurm {
     options: Vec<String>,
     setup: String,
@@ -64,7 +66,7 @@ pub(super) struct Slurm {
     patience: Duration,
     submitting: Semaphore,
     /// The latest answer of `squeue`, and when it was asked for.
-    queue: Mutex<Option<(Instant, Result<Arc<Queue>>)>>,
+    queue: Mutex<Option<(Instant, Answer)>>,
 }
 
 impl Slurm {
@@ -87,7 +89,7 @@ impl Slurm {
     }
 
     /// What `program` prints, given `input`.
-    async fn call(&self, program: &str, args: &[&str], input: &str) -> Result<String> {
+    async fn call(&self, program: &str, args: &[&str], input: &str) -> Result<String, Refusal> {
         let mut command = tokio::process::Command::new(program);
         command.args(args).env_clear().envs(self.environment.clone());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -99,21 +101,23 @@ impl Slurm {
             }
             child.wait_with_output().await
         };
-        let output = run.await.map_err(|cause| {
-            Error::failed(format!("{program} does not run: {cause}"))
-                .hint(r#"run on a machine that can submit to Slurm, or --set executor.kind="local""#)
+        let output = run.await.map_err(|cause| Refusal {
+            error: Error::failed(format!("{program} does not run: {cause}"))
+                .hint(r#"run on a machine that can submit to Slurm, or --set executor.kind="local""#),
+            // A login node limits a user's processes.
+            may_pass: cause.kind() == std::io::ErrorKind::WouldBlock,
         })?;
-        let said = String::from_utf8_lossy(&output.stderr).trim().replace('\n', "; ");
-        match output.status.success() {
-            true => Ok(String::from_utf8_lossy(&output.stdout).into()),
-            false => Err(Error::failed(format!("Slurm refuses: {said}")).hint(
-                "check [executor] and the cluster, then run the same command; no job or reply is lost",
-            )),
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into());
         }
+        let said = String::from_utf8_lossy(&output.stderr).trim().replace('\n', "; ");
+        let hint = "check [executor] and the cluster, then run the same command; no job or reply is lost";
+        let error = Error::failed(format!("Slurm refuses: {said}")).hint(hint);
+        Err(Refusal { error, may_pass: PASSING.iter().any(|sign| said.contains(sign)) })
     }
 
     /// The queue as it was no earlier than `since`. All who wait share one answer.
-    async fn queue(&self, since: Instant) -> Result<Arc<Queue>> {
+    async fn queue(&self, since: Instant) -> Answer {
         let mut latest = self.queue.lock().await;
         match &*latest {
             Some((asked, queue)) if *asked >= since => return queue.clone(),
@@ -139,17 +143,15 @@ impl Slurm {
         let started = Instant::now();
         loop {
             match self.queue(since).await {
-                Err(error) if may_pass(&error) && started.elapsed() < self.patience => tell(&error.message),
-                answer => return answer,
+                Err(Refusal { error, may_pass: true }) if started.elapsed() < self.patience => {
+                    tell(&error.message)
+                }
+                answer => return answer.map_err(|refusal| refusal.error),
             }
             since = Instant::now();
             sleep(interval(started.elapsed(), LEAST_INTERVAL)).await;
         }
     }
-}
-
-fn may_pass(error: &Error) -> bool {
-    PASSING.iter().any(|sign| error.message.contains(sign))
 }
 
 impl Entry {
@@ -183,9 +185,8 @@ impl Launcher for Slurm {
     }
 
     async fn submit(&self, name: &str, words: &[String]) -> Result<String, Refusal> {
-        let refusal = |error: Error| Refusal { may_pass: may_pass(&error), error };
         let words = shlex::try_join(words.iter().map(String::as_str))
-            .map_err(|cause| refusal(Error::usage(format!("the job's command cannot be quoted: {cause}"))))?;
+            .map_err(|cause| Error::usage(format!("the job's command cannot be quoted: {cause}")))?;
         let (before, after) = SCRIPT.split_once("WORDS").unwrap_or_default();
         let script = format!("{}{words}{after}", before.replace("SETUP", &self.setup));
         // Of two options that clash, the later one counts.
@@ -193,14 +194,13 @@ impl Launcher for Slurm {
         let usual = ["--nodes=1", "--ntasks=1", "--export=ALL", "--chdir=/", "--output=/dev/null"];
         let args: Vec<_> = usual.into_iter().chain(options).chain(["--parsable", &name]).collect();
         let _turn = self.submitting.acquire().await;
-        let printed = self.call("sbatch", &args, &script).await.map_err(refusal)?;
+        let printed = self.call("sbatch", &args, &script).await?;
         let id =
             printed.lines().filter_map(|line| line.split(';').next()?.trim().parse::<u64>().ok()).next_back();
         id.map(|id| id.to_string()).ok_or_else(|| {
-            refusal(
-                Error::failed(format!("sbatch printed no job id: {}", printed.trim()))
-                    .hint("check executor.options"),
-            )
+            Error::failed(format!("sbatch printed no job id: {}", printed.trim()))
+                .hint("check executor.options")
+                .into()
         })
     }
 
