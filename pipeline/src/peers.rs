@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use dreamlog_runner::Section;
 use dreamlog_runner::agents::Endpoint;
 use dreamlog_schemas::{Error, Result};
 use serde_json::{Map, Value};
@@ -261,8 +262,9 @@ impl Config {
         // The folder's key, and OpenAI's by OpenEvolve's custom, are for the folder's server and no other.
         let its_own_server = !given.has("agent.base_url");
         base_url.iter().for_each(|url| given.add_default("agent.base_url", url.as_str(), origin));
-        let usual =
-            base_url.as_deref().and_then(|url| Endpoint::new(Some(url), "", None).ok()?.usual_key_variable());
+        let usual = base_url
+            .as_deref()
+            .and_then(|url| Endpoint::new(Section::Agent, Some(url), "", None).ok()?.usual_key_variable());
         let is_set = |name: &str| std::env::var_os(name).is_some_and(|key| !key.is_empty());
         match key.as_deref().and_then(|key| key.strip_prefix("${")?.strip_suffix('}')) {
             _ if !its_own_server => {}

@@ -136,3 +136,10 @@ echo '{{"success": true}}'"#
     assert_eq!(verdicts(), "true, true, null, true, true");
     range.run("audit", &[]).success();
 }
+
+#[test]
+fn a_refused_judge_is_told_of_its_own_settings_and_its_server_is_quoted_as_it_spoke() {
+    let (range, server) = (Range::new(), Server::start(|_| Response::error(403, "unknown user agent.")));
+    let url = format!("judge.base_url={}", server.url());
+    range.run("run --laps 1", &["judge.model=eye", &url]).fails(1, &["user agent.", "judge.api_key_env"]);
+}

@@ -16,7 +16,6 @@ pub struct Tool {
     furniture: Furniture,
     sandbox: Sandbox,
     secrets: Secrets,
-    section: &'static str,
 }
 
 /// Where a [`Tool`] comes from.
@@ -31,8 +30,6 @@ pub struct ToolConfig<'a> {
     pub private: Option<&'a [PathBuf]>,
     /// What to remove from its output.
     pub secrets: Secrets,
-    /// The section of its settings.
-    pub section: &'static str,
 }
 
 /// What a [`Tool`] that has ended well printed. No key is in it.
@@ -46,7 +43,7 @@ pub struct Printed {
 impl Tool {
     /// At most `slots` of it run at one time.
     pub fn new(config: ToolConfig, profile: Profile, slots: usize) -> Result<Self> {
-        let ToolConfig { command, python, folder, private, secrets, section } = config;
+        let ToolConfig { command, python, folder, private, secrets } = config;
         let mut argv = command.argv();
         match python.filter(|_| argv[0] == command.words()[0]) {
             Some(python) => argv[0] = python.display().to_string(),
@@ -54,7 +51,7 @@ impl Tool {
             None => {}
         }
         let furniture = private.map(|private| Furniture::plan(folder, private, &[])).unwrap_or_default();
-        Ok(Self { argv, furniture, sandbox: Sandbox::new(profile, slots)?.eager(), secrets, section })
+        Ok(Self { argv, furniture, sandbox: Sandbox::new(profile, slots)?.eager(), secrets })
     }
 
     /// Waits for a place to run it in.
@@ -73,7 +70,7 @@ impl Tool {
         let launch = Launch::Program { program: self.argv[0].clone(), stdin: None, env };
         let job = Job { launch, args: [&self.argv[1..], args].concat() };
         let finished = slot.run_for_a_prompt(&job, &self.secrets).await?;
-        Ok(match self.sandbox.failure(&finished, self.section) {
+        Ok(match self.sandbox.failure(&finished) {
             Some((_, problem)) => Err(Error::failed(problem)),
             None => {
                 let report = last_object(&finished.stdout).unwrap_or_default();

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use dreamlog_runner::CommandLine;
 use dreamlog_runner::agents::{Api, Edits, Model, Preset, Price};
+use dreamlog_runner::{CommandLine, Section};
 use dreamlog_schemas::{Error, Result};
 use serde::Deserialize;
 
@@ -84,7 +84,11 @@ impl AgentSettings {
             prompt: given.take("agent.prompt")?,
             space: given.take("agent.space")?,
             prompt_bytes: given.take_in("agent.prompt_bytes", 1..=100_000_000)?.unwrap_or(100_000),
-            price: price(given, ["agent.price.input", "agent.price.cached_input", "agent.price.output"])?,
+            price: price(
+                given,
+                Section::Agent,
+                ["agent.price.input", "agent.price.cached_input", "agent.price.output"],
+            )?,
             command: given.take("agent.command")?,
             preset: given.take("agent.preset")?,
             allow_commands: given.take("agent.allow_commands")?.unwrap_or(false),
@@ -96,20 +100,20 @@ impl AgentSettings {
     }
 }
 
-pub(super) fn price(given: &mut Given, keys: [&'static str; 3]) -> Result<Option<Price>> {
+pub(super) fn price(given: &mut Given, section: Section, keys: [&'static str; 3]) -> Result<Option<Price>> {
     let [input, cached, output] = keys.map(|key| given.take_in(key, 0.0..=1e9));
     match [input?, cached?, output?] {
         [None, None, None] => Ok(None),
         [Some(input), cached, Some(output)] => {
             Ok(Some(Price { input, cached_input: cached.unwrap_or(input), output }))
         }
-        _ => {
-            let key = keys[0].trim_end_matches(".input");
-            Err(Error::usage(format!("{key} needs both `input` and `output`"))
-                .hint(PRICE_EXAMPLE.replace("agent.price", key)))
-        }
+        _ => Err(Error::usage(format!("{section}.price needs both `input` and `output`"))
+            .hint(price_example(section))),
     }
 }
 
-pub(crate) const PRICE_EXAMPLE: &str =
-    "give US dollars for a million tokens: agent.price = { input = 3, cached_input = 0.3, output = 15 }";
+pub(crate) fn price_example(section: Section) -> String {
+    format!(
+        "give US dollars for a million tokens: {section}.price = {{ input = 3, cached_input = 0.3, output = 15 }}"
+    )
+}

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use dreamlog_runner::CommandLine;
 use dreamlog_runner::agents::{Api, Price};
+use dreamlog_runner::{CommandLine, Section};
 use dreamlog_schemas::event::Filter;
 use dreamlog_schemas::{Error, Result};
 
@@ -110,7 +110,11 @@ impl JudgeSettings {
             show: given.take_list("judge.show")?,
             max_tokens: given.take_in("judge.max_tokens", 1..=10_000_000)?.unwrap_or(1_024),
             temperature: given.take_in("judge.temperature", 0.0..=100.0)?,
-            price: price(given, ["judge.price.input", "judge.price.cached_input", "judge.price.output"])?,
+            price: price(
+                given,
+                Section::Judge,
+                ["judge.price.input", "judge.price.cached_input", "judge.price.output"],
+            )?,
             always: given.take("judge.always")?.unwrap_or(false),
             rights: rights!(given, "judge"),
         })

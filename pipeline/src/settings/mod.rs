@@ -17,7 +17,7 @@ use dreamlog_schemas::event::Charter;
 use dreamlog_schemas::{Error, LimitOverrides, Limits, Result};
 use serde::Deserialize;
 
-pub(crate) use self::agent::{AgentKind, AgentSettings, PRICE_EXAMPLE};
+pub(crate) use self::agent::{AgentKind, AgentSettings, price_example};
 pub(crate) use self::dream::{DreamSettings, WriterKind};
 pub(crate) use self::executor::{ExecutorSettings, LauncherSettings};
 pub(crate) use self::explore::ExploreSettings;

@@ -8,12 +8,12 @@ use dreamlog_runner::agents::{
     CliAgent, CliConfig, Edits, Endpoint, LlmAgent, LlmConfig, Model, Preset, PromptConfig, Prompter, Space,
 };
 use dreamlog_runner::sandbox::{Profile, Sandbox, TaskFiles, Toolchain};
-use dreamlog_runner::{Agent, CommandLine, Program};
+use dreamlog_runner::{Agent, CommandLine, Program, Section};
 use dreamlog_schemas::{Error, Limits, Result};
 use tokio::sync::Semaphore;
 
 use super::{Fitting, Setup, Shipped};
-use crate::settings::{AgentKind, AgentSettings, PRICE_EXAMPLE};
+use crate::settings::{AgentKind, AgentSettings, price_example};
 use crate::{Task, read_text};
 
 const WRITER_TEMPLATE: &str = include_str!("../../templates/writer.jinja");
@@ -89,7 +89,7 @@ impl AgentPlan {
         match task.settings.caps.usd.is_some() && agent.price.is_none() && !knows_cost {
             true => {
                 Err(Error::usage("limits.usd is set, but agent.price is not, so the cap could not be kept")
-                    .hint(PRICE_EXAMPLE))
+                    .hint(price_example(Section::Agent)))
             }
             false => Ok(plan),
         }
@@ -108,23 +108,31 @@ impl AgentPlan {
     }
 }
 
-pub(super) fn key_in(variable: &str) -> Result<String> {
+pub(super) fn key_in(section: Section, variable: &str) -> Result<String> {
     // What is not a variable's name may be the key itself, so it is not repeated.
     if variable.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_')
         || (variable.len() > 30 && variable.contains(char::is_lowercase))
     {
-        return Err(Error::usage("agent.api_key_env is not the name of a variable")
+        return Err(Error::usage(format!("{section}.api_key_env is not the name of a variable"))
             .hint("put the key in the environment, and name its variable"));
     }
     std::env::var(variable).ok().filter(|key| !key.trim().is_empty()).ok_or_else(|| {
         Error::usage(format!("{variable} is not set"))
-            .hint("export the key in it, or name another variable with agent.api_key_env")
+            .hint(format!("export the key in it, or name another variable with {section}.api_key_env"))
     })
 }
 
 /// The key in `variable`, or else in the one that `endpoint` usually has. An empty name means no key.
-pub(super) fn key_for(endpoint: &Endpoint, variable: Option<&str>) -> Result<Option<String>> {
-    variable.or(endpoint.usual_key_variable()).filter(|name| !name.is_empty()).map(key_in).transpose()
+pub(super) fn key_for(
+    section: Section,
+    endpoint: &Endpoint,
+    variable: Option<&str>,
+) -> Result<Option<String>> {
+    variable
+        .or(endpoint.usual_key_variable())
+        .filter(|name| !name.is_empty())
+        .map(|name| key_in(section, name))
+        .transpose()
 }
 
 /// Tells a job that has the network how to reach it.
@@ -154,10 +162,10 @@ fn llm(task: &Task) -> Result<LlmConfig> {
     };
     let first =
         models.first().ok_or_else(|| Error::usage("the agent has no model").hint("set agent.model"))?;
-    let endpoint = Endpoint::new(base_url.as_deref(), &first.name, *api)?;
+    let endpoint = Endpoint::new(Section::Agent, base_url.as_deref(), &first.name, *api)?;
     let key = match (api_key_env, &task.written_key) {
         (None, Some(written)) => Some(written.clone()),
-        (variable, _) => key_for(&endpoint, variable.as_deref())?,
+        (variable, _) => key_for(Section::Agent, &endpoint, variable.as_deref())?,
     };
     let timeout = Duration::from_secs_f64(timeout.unwrap_or(LLM_SECONDS));
     Ok(LlmConfig {
@@ -203,9 +211,9 @@ fn command(task: &Task, base: &Path) -> Result<CommandPlan> {
     let key = agent
         .api_key_env
         .as_deref()
-        .map(key_in)
+        .map(|name| key_in(Section::Agent, name))
         .transpose()?
-        .or_else(|| usual.iter().find_map(|variable| key_in(variable).ok()));
+        .or_else(|| usual.iter().find_map(|variable| key_in(Section::Agent, variable).ok()));
     let variable = usual.first().copied().or(agent.api_key_env.as_deref());
     let model =
         agent.model.clone().or(preset.map(|preset| preset.program().into())).unwrap_or(command.name());
@@ -277,7 +285,7 @@ impl Setup {
                     &plan.tools,
                     files,
                     store,
-                    ("agent", &settings.agent.grants),
+                    (Section::Agent, &settings.agent.grants),
                     slots,
                 )?;
                 (profile.network, profile.limits.seconds) =

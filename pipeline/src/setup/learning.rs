@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dreamlog_runner::agents::{Chat, Endpoint, LlmConfig, Model};
-use dreamlog_runner::judges::{ChatJudge, CommandJudge, as_a_judges};
+use dreamlog_runner::judges::{ChatJudge, CommandJudge};
 use dreamlog_runner::sandbox::{Profile, Toolchain, machine_memory};
-use dreamlog_runner::{Agent, CommandLine, Secrets, Tool, ToolConfig};
+use dreamlog_runner::{Agent, CommandLine, Secrets, Section, Tool, ToolConfig};
 use dreamlog_schemas::{Digest, Error, Result};
 use tokio::sync::Semaphore;
 
@@ -15,7 +15,7 @@ use super::agent::{AgentPlan, LLM_SECONDS, key_for, key_in, open_routes};
 use super::profile::MB;
 use super::{Problem, Setup};
 use crate::read_text;
-use crate::settings::{PRICE_EXAMPLE, Rights};
+use crate::settings::{Rights, price_example};
 
 const TRAINER_SECONDS: f64 = 86_400.0;
 
@@ -107,7 +107,7 @@ impl Setup {
         store: Option<&Path>,
     ) -> Result<Tool> {
         let rights = &self.task.settings.learn.rights;
-        self.tool(command, ("learn", rights), store, 1, |profile| {
+        self.tool(command, (Section::Learn, rights), store, 1, |profile| {
             profile.limits.seconds = rights.timeout.unwrap_or(TRAINER_SECONDS);
             profile.limits.file_size = i64::MAX as u64;
             if rights.memory_mb.is_none() {
@@ -124,7 +124,7 @@ impl Setup {
     fn tool(
         &self,
         command: &CommandLine,
-        (section, rights): (&'static str, &Rights),
+        (section, rights): (Section, &Rights),
         store: Option<&Path>,
         slots: usize,
         adjust: impl FnOnce(&mut Profile),
@@ -138,13 +138,7 @@ impl Setup {
             open_routes(&mut profile);
         }
         if let Some(variable) = rights.api_key_env.as_ref().filter(|name| !name.is_empty()) {
-            let own = |text: &str| text.replace("agent.", &format!("{section}."));
-            let key = key_in(variable).map_err(|error| Error {
-                message: own(&error.message),
-                hint: error.hint.as_deref().map(own),
-                ..error
-            })?;
-            profile.env.insert(variable.clone(), key);
+            profile.env.insert(variable.clone(), key_in(section, variable)?);
         }
         adjust(&mut profile);
         let config = ToolConfig {
@@ -153,7 +147,6 @@ impl Setup {
             folder: &self.base,
             private: self.task.folder.as_ref().map(|_| &files.private[..]),
             secrets: self.secrets.clone(),
-            section,
         };
         Tool::new(config, profile, slots)
     }
@@ -165,7 +158,7 @@ impl Setup {
         let (agent, definition): (Arc<dyn Agent>, _) = match (&judge.model, &judge.command) {
             _ if !settings.judges() => return Ok(None),
             (Some(model), _) => {
-                let chat = self.judges_chat(model).map_err(as_a_judges)?;
+                let chat = self.judges_chat(model)?;
                 let (question, show) = (self.question()?, judge.show.clone());
                 let definition =
                     serde_json::json!([model, question, show, judge.max_tokens, judge.temperature]);
@@ -174,7 +167,7 @@ impl Setup {
             }
             (None, Some(command)) => {
                 let slots = settings.task.parallel.map_or(self.threads, |slots| slots as usize);
-                let tool = self.tool(command, ("judge", &judge.rights), store, slots, |_| {})?;
+                let tool = self.tool(command, (Section::Judge, &judge.rights), store, slots, |_| {})?;
                 let scripts = command.words().iter().filter(|word| Path::new(word).is_relative());
                 let scripts =
                     scripts.filter_map(|word| std::fs::read(self.base.join(word)).ok().map(Digest::of));
@@ -196,11 +189,11 @@ impl Setup {
             return Err(Error::usage(
                 "limits.usd is set, but judge.price is not, so the cap could not be kept",
             )
-            .hint(PRICE_EXAMPLE));
+            .hint(price_example(Section::Judge)));
         }
-        let endpoint = Endpoint::new(judge.base_url.as_deref(), model, judge.api)?;
+        let endpoint = Endpoint::new(Section::Judge, judge.base_url.as_deref(), model, judge.api)?;
         let config = LlmConfig {
-            key: key_for(&endpoint, judge.rights.api_key_env.as_deref())?,
+            key: key_for(Section::Judge, &endpoint, judge.rights.api_key_env.as_deref())?,
             endpoint,
             models: vec![Model { name: model.into(), weight: 1.0 }],
             max_tokens: judge.max_tokens,

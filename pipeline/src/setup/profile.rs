@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use dreamlog_runner::CommandLine;
 use dreamlog_runner::sandbox::{Access, Limits, Profile, TaskFiles, Toolchain, machine_memory};
+use dreamlog_runner::{CommandLine, Section};
 use dreamlog_schemas::{Error, Result};
 
 use super::Setup;
@@ -48,7 +48,7 @@ impl Setup {
     ) -> Result<Profile> {
         let settings = &self.task.settings;
         let mut profile =
-            self.profile(command, tools, files, store, ("sandbox", &settings.sandbox.grants), slots)?;
+            self.profile(command, tools, files, store, (Section::Sandbox, &settings.sandbox.grants), slots)?;
         self.expect_key_withheld(&profile.env)?;
         let needs = self.needs.as_ref();
         profile.access.allow_reading(needs.iter().flat_map(|needs| &needs.read));
@@ -81,7 +81,7 @@ impl Setup {
         tools: &Toolchain,
         files: &TaskFiles,
         store: Option<&Path>,
-        (section, grants): (&str, &Grants),
+        (section, grants): (Section, &Grants),
         slots: usize,
     ) -> Result<Profile> {
         let (read, write) =
@@ -125,6 +125,7 @@ impl Setup {
             file_size: u64::from(sandbox.file_mb) * MB,
         };
         Ok(Profile {
+            section,
             confined: sandbox.confined,
             access,
             network: false,
@@ -135,7 +136,7 @@ impl Setup {
         })
     }
 
-    fn granted(&self, paths: &[PathBuf], section: &str, key: &str) -> Result<Vec<PathBuf>> {
+    fn granted(&self, paths: &[PathBuf], section: Section, key: &str) -> Result<Vec<PathBuf>> {
         let resolve = |path: &PathBuf| {
             let in_home =
                 path.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));

@@ -89,7 +89,7 @@ impl Timer {
     async fn run(&self, slot: &mut Slot<'_>, mut words: Vec<String>, subject: &str) -> Result<f64, Stop> {
         let launch = Launch::Program { program: words.remove(0), stdin: None, env: BTreeMap::new() };
         let finished = slot.run_for_a_prompt(&Job { launch, args: words }, &self.recipe.secrets).await?;
-        match self.sandbox.failure(&finished, "sandbox") {
+        match self.sandbox.failure(&finished) {
             Some((class, error)) => Err(Stop::Candidate(class, format!("{subject}: {error}"))),
             None => Ok(finished.seconds),
         }

@@ -20,6 +20,9 @@ use crate::text::abridged;
 const TEMPLATE_TOKENS: u64 = 256;
 const MOST_BODY_BYTES: usize = 16 << 20;
 
+const ADD_CREDIT: &str = "add credit to the account";
+const TRY_LATER: &str = "try again when the server is back";
+
 /// A model, and its share of the attempts.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -143,14 +146,23 @@ impl Chat {
     fn refused(&self, status: StatusCode, body: &Value, text: &str) -> Outage {
         let error = &body.get(0).unwrap_or(body)["error"];
         let said = abridged(error["message"].as_str().or(error.as_str()).unwrap_or(text), 500);
+        let section = self.config.endpoint.section;
         let (tries, hint) = match status.as_u16() {
-            401 | 403 => (Some(1), "check the key, and that agent.api_key_env names its variable"),
-            402 => (Some(1), "add credit to the account"),
-            429 if error["code"] == "insufficient_quota" => (Some(1), "add credit to the account"),
-            408 | 409 | 425 | 429 | 500 | 502.. => (None, "try again when the server is back"),
-            200..=299 => (Some(3), "check agent.base_url and agent.api: the answer is not a chat completion"),
-            300..=399 | 404 | 405 | 501 => (Some(1), "check agent.base_url and agent.model"),
-            _ => (Some(1), "check agent.model, agent.max_tokens and agent.prompt_bytes"),
+            401 | 403 => {
+                (Some(1), format!("check the key, and that {section}.api_key_env names its variable"))
+            }
+            402 => (Some(1), ADD_CREDIT.into()),
+            429 if error["code"] == "insufficient_quota" => (Some(1), ADD_CREDIT.into()),
+            408 | 409 | 425 | 429 | 500 | 502.. => (None, TRY_LATER.into()),
+            200..=299 => (
+                Some(3),
+                format!("check {section}.base_url and {section}.api: the answer is not a chat completion"),
+            ),
+            300..=399 | 404 | 405 | 501 => (Some(1), format!("check {section}.base_url and {section}.model")),
+            _ => (
+                Some(1),
+                format!("check {section}.model, {section}.max_tokens and {}", section.prompt_size()),
+            ),
         };
         let error =
             Error::failed(format!("{} answered {status}: {said}", self.config.endpoint.server())).hint(hint);
@@ -167,22 +179,19 @@ impl Chat {
             .last()
             .map(ToString::to_string)
             .unwrap_or_default();
+        let section = self.config.endpoint.section;
         let (problem, tries, hint) = match cause.is_timeout() {
             _ if !sent => (
                 format!("cannot reach {server}: {reason}"),
                 None,
-                "check agent.base_url, and that the server runs",
+                format!("check {section}.base_url, and that the server runs"),
             ),
             true => (
                 format!("{server} gave no reply in {:?}", self.config.timeout),
                 Some(3),
-                "raise agent.timeout",
+                format!("raise {section}.timeout"),
             ),
-            false => (
-                format!("{server} dropped the connection: {reason}"),
-                Some(6),
-                "try again when the server is back",
-            ),
+            false => (format!("{server} dropped the connection: {reason}"), Some(6), TRY_LATER.into()),
         };
         Outage { reached: sent, maybe_billed: sent, ..Outage::new(Error::failed(problem).hint(hint), tries) }
     }

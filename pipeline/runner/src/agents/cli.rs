@@ -96,7 +96,7 @@ impl CliAgent {
 
     fn answer(&self, parent: &Program, finished: &Finished, left: Result<Program>) -> Answer {
         let secrets = self.prompter.secrets();
-        match (self.sandbox.failure(finished, "agent"), left) {
+        match (self.sandbox.failure(finished), left) {
             // With nothing done, the likely cause is a bad key or an outage, and that must not become a score.
             (Some((_, error)), Ok(child))
                 if child == *parent && matches!(finished.ending, Ending::Exited(_)) =>

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::price::Tokens;
+use crate::Section;
 
 /// A chat protocol.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -34,6 +35,8 @@ const PROVIDERS: [(&[&str], &str, &str); 5] = [
 pub struct Endpoint {
     pub(super) url: Url,
     pub(super) api: Api,
+    /// Where in the settings it is named.
+    pub(super) section: Section,
 }
 
 /// A piece of the user's message.
@@ -51,17 +54,18 @@ pub(crate) struct Completion {
 
 impl Endpoint {
     /// The server at `base_url`, or else the provider that `model`'s name belongs to.
-    pub fn new(base_url: Option<&str>, model: &str, api: Option<Api>) -> Result<Self> {
+    pub fn new(section: Section, base_url: Option<&str>, model: &str, api: Option<Api>) -> Result<Self> {
         let provider =
             PROVIDERS.iter().find(|(starts, ..)| starts.iter().any(|start| model.starts_with(start)));
-        let example = "set agent.base_url, such as http://127.0.0.1:8080/v1";
+        let example = format!("set {section}.base_url, such as http://127.0.0.1:8080/v1");
         let base_url = base_url.or(provider.map(|(_, url, _)| *url));
         let base_url = base_url.ok_or_else(|| {
-            Error::usage(format!("it is not known where `{model}` is served")).hint(example)
+            Error::usage(format!("it is not known where `{model}` is served")).hint(&example)
         })?;
         let url = Url::parse(base_url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url =
-            url.ok_or_else(|| Error::usage("agent.base_url is not an http or https URL").hint(example))?;
+        let mut url = url.ok_or_else(|| {
+            Error::usage(format!("{section}.base_url is not an http or https URL")).hint(&example)
+        })?;
         let api = api.unwrap_or(if url.host_str() == Some("api.anthropic.com") {
             Api::Anthropic
         } else {
@@ -70,7 +74,7 @@ impl Endpoint {
         let route = if api == Api::Anthropic { "/messages" } else { "/chat/completions" };
         let base = url.path().trim_end_matches('/').trim_end_matches(route);
         url.set_path(&format!("{}{route}", if base.is_empty() { "/v1" } else { base }));
-        Ok(Self { url, api })
+        Ok(Self { url, api, section })
     }
 
     /// The variable that holds the key, if this is a provider that we know. No other server is sent a key unasked.

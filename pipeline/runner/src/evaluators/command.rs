@@ -89,7 +89,7 @@ impl CommandEvaluator {
         let has_reported =
             matches!((&self.recipe.protocol, finished.ending), (Protocol::Trusted, Ending::Exited(1)))
                 && report::last_object(&finished.stdout).is_some();
-        if let Some((class, error)) = self.sandbox.failure(finished, "sandbox").filter(|_| !has_reported) {
+        if let Some((class, error)) = self.sandbox.failure(finished).filter(|_| !has_reported) {
             // An evaluator may say what was wrong, and then exit with an error too.
             let reported =
                 report::last_object(&finished.stdout).map(|report| report::read(report, &self.recipe.metric));
@@ -119,7 +119,7 @@ impl CommandEvaluator {
         });
         let (mut outcome, details) = report::read(report, &self.recipe.metric);
         if let Outcome::Failed { fail_class, error } = &mut outcome {
-            *error = error.take().map(|error| self.sandbox.explained(error, "sandbox"));
+            *error = error.take().map(|error| self.sandbox.explained(error));
             if let Some(hint) = hint {
                 return Err(Error::failed(error.take().unwrap_or_default()).hint(hint));
             }

@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 use dreamlog_schemas::{Digest, Result};
 
-use super::{REASON_BYTES, answer, as_a_judges, undecided};
-use crate::agents::{Answer, Chat, Order, Outage, Part, Prompt, Reply, Request, fenced};
+use super::{REASON_BYTES, answer, undecided};
+use crate::agents::{Answer, Chat, Order, Part, Prompt, Reply, Request, fenced};
 use crate::{Agent, File, Program, abridged};
 
 /// How much of one text file is shown.
@@ -95,9 +95,7 @@ impl Agent for ChatJudge {
         parts.push(Part::Text(self.question.clone()));
         let completion = match self.chat.complete(&order.model, "", &parts).await {
             Ok(completion) => completion,
-            Err(outage) => {
-                return Answer::Unanswered(Outage { error: as_a_judges(outage.error), ..outage }).into();
-            }
+            Err(outage) => return Answer::Unanswered(outage).into(),
         };
         let said = abridged(&completion.text, REASON_BYTES);
         Reply {

@@ -28,9 +28,3 @@ fn undecided(problem: impl Into<String>) -> Answer {
 pub fn says_yes(program: &Program) -> bool {
     program.sole().is_some_and(|file| file.bytes == Verdict::answer(true).as_bytes())
 }
-
-/// `error` from the code that agents and judges share, with the settings that it names as a judge's.
-pub fn as_a_judges(error: dreamlog_schemas::Error) -> dreamlog_schemas::Error {
-    let own = |text: &str| text.replace("agent.prompt_bytes", "judge.show").replace("agent.", "judge.");
-    dreamlog_schemas::Error { message: own(&error.message), hint: error.hint.as_deref().map(own), ..error }
-}

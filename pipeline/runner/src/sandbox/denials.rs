@@ -10,14 +10,8 @@ const NETWORK_SIGNS: [&str; 4] =
 const CUDA_SIGNS: [&str; 3] = ["CUDA_ERROR_OPERATING_SYSTEM", "OS call failed", "cudaErrorOperatingSystem"];
 const FILE_SIGNS: [&str; 3] = ["Permission denied", "Operation not permitted", "EACCES"];
 
-pub(super) fn failure(
-    finished: &Finished,
-    profile: &Profile,
-    section: &str,
-) -> Option<(&'static str, String)> {
-    let limits = profile.limits;
-    let clock = if section == "sandbox" { "task" } else { section };
-    let own = rights_of(section);
+pub(super) fn failure(finished: &Finished, profile: &Profile) -> Option<(&'static str, String)> {
+    let (limits, clock, own) = (profile.limits, profile.section.of_timeout(), profile.section.of_rights());
     let (class, cause) = match finished.ending {
         Ending::Exited(0) => return None,
         Ending::Exited(code) => ("crash", format!("it exited with code {code}")),
@@ -37,19 +31,11 @@ pub(super) fn failure(
         }
     };
     let output = if finished.stderr.trim().is_empty() { &finished.stdout } else { &finished.stderr };
-    Some((
-        class,
-        explained(format!("{cause}\n{}", abridged(output, SHOWN_BYTES)).trim_end().into(), profile, section),
-    ))
+    Some((class, explained(format!("{cause}\n{}", abridged(output, SHOWN_BYTES)).trim_end().into(), profile)))
 }
 
-/// The section that sets the network and the memory of the jobs of `section`.
-fn rights_of(section: &str) -> &str {
-    if section == "agent" { "sandbox" } else { section }
-}
-
-pub(super) fn explained(error: String, profile: &Profile, section: &str) -> String {
-    let own = rights_of(section);
+pub(super) fn explained(error: String, profile: &Profile) -> String {
+    let (section, own) = (profile.section, profile.section.of_rights());
     let shows = |signs: &[&str]| profile.confined && signs.iter().any(|sign| error.contains(sign));
     if shows(&NETWORK_SIGNS) && !profile.network {
         format!("{error}\n(The sandbox has no network: {own}.network = true allows it.)")

@@ -36,7 +36,7 @@ pub use self::processes::machine_memory;
 pub use self::protocol::{Ending, Finished, Job, Launch, Limits, Profile};
 pub use self::toolchain::{Toolchain, is_python};
 pub use self::warden::serve_if_warden;
-use crate::Secrets;
+use crate::{Secrets, Section};
 
 const WAIT_FOR_A_WARDEN: Duration = Duration::from_millis(150);
 
@@ -119,14 +119,14 @@ impl Sandbox {
         }
     }
 
-    /// The class and the explanation of a job that did not end well. `section` is that of its settings.
-    pub fn failure(&self, finished: &Finished, section: &str) -> Option<(&'static str, String)> {
-        denials::failure(finished, &self.profile, section)
+    /// The class and the explanation of a job that did not end well.
+    pub fn failure(&self, finished: &Finished) -> Option<(&'static str, String)> {
+        denials::failure(finished, &self.profile)
     }
 
     /// `error`, followed by the setting to change if it looks like the sandbox's doing.
-    pub fn explained(&self, error: String, section: &str) -> String {
-        denials::explained(error, &self.profile, section)
+    pub(crate) fn explained(&self, error: String) -> String {
+        denials::explained(error, &self.profile)
     }
 }
 
@@ -172,6 +172,7 @@ impl Scratch {
     /// An empty one.
     pub async fn new() -> Result<Self> {
         let profile = Profile {
+            section: Section::Sandbox,
             confined: false,
             access: Access::default(),
             network: false,

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Access;
+use crate::Section;
 
 /// The working folder, within the scratch folder.
 pub(super) const WORK: &str = "work";
@@ -16,6 +17,8 @@ pub(super) const SCRIPTS: &str = "scripts";
 /// What every job of a sandbox may do.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Profile {
+    /// Where in the settings it can be widened.
+    pub section: Section,
     /// If not, only the limits and the environment hold.
     pub confined: bool,
     /// What it may read and write beside its scratch folder.

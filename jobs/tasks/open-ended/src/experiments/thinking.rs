@@ -9,7 +9,7 @@ use std::time::Duration;
 use dreamlog_runner::agents::{
     Answer, Edits, Endpoint, LlmAgent, LlmConfig, Model, PromptConfig, Prompter, Request, Space, Step,
 };
-use dreamlog_runner::{Agent, Program, Secrets, Thinker};
+use dreamlog_runner::{Agent, Program, Secrets, Section, Thinker};
 use dreamlog_schemas::event::{Details, Making, Node, Operator, Thinking};
 use dreamlog_schemas::{Digest, Error, Outcome, Result, Seed};
 use tokio::runtime::Runtime;
@@ -171,7 +171,8 @@ impl<'a> Learner<'a> {
 fn model() -> Result<Option<LlmConfig>> {
     let [name, base_url, key] = MODEL_VARIABLES.map(|variable| std::env::var(variable).ok());
     let Some(name) = name else { return Ok(None) };
-    let (endpoint, timeout) = (Endpoint::new(base_url.as_deref(), &name, None)?, Duration::from_secs(600));
+    let (endpoint, timeout) =
+        (Endpoint::new(Section::Agent, base_url.as_deref(), &name, None)?, Duration::from_secs(600));
     let models = vec![Model { name, weight: 1.0 }];
     Ok(Some(LlmConfig { endpoint, key, models, max_tokens: 2_048, temperature: None, timeout, price: None }))
 }
