@@ -9,7 +9,7 @@ use dreamlog_schemas::{Error, Result};
 use crate::log::store::cloud_secrets;
 use crate::peers::{self, Peer};
 use crate::settings::{ExploreSettings, Given};
-use crate::setup::{Knowledge, Toolchains};
+use crate::setup::Knowledge;
 use crate::{Settings, read_text};
 
 /// The file that holds a task's settings.
@@ -34,7 +34,6 @@ pub struct Task {
     pub(crate) seed: Option<Program>,
     /// The results of other tasks that it builds on.
     pub(crate) known: Knowledge,
-    pub(crate) toolchains: Toolchains,
     /// Its settings as they were written.
     pub(crate) given: Given,
 }
@@ -146,7 +145,6 @@ impl Task {
             settings: Settings::take(given.clone())?,
             seed: None,
             known: Knowledge::default(),
-            toolchains: Toolchains::default(),
             given,
             notes: Vec::new(),
             written_key: None,

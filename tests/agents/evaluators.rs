@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Lab, assert_failed};
+use crate::support::Project;
 use crate::support::server::Response;
 
 #[test]
@@ -164,4 +165,13 @@ fn an_evaluator_can_write_over_what_it_left_when_it_was_run_by_hand() {
     lab.run([1, 2, 2], &["task.evaluate=sh check.sh"]).success();
     assert_eq!(lab.project.column("SELECT score FROM nodes ORDER BY node"), [1.0, 2.0, 3.0]);
     assert_eq!(lab.project.read("t/results/last.txt"), "1");
+}
+
+#[test]
+fn a_shipped_task_takes_an_evaluator_from_the_working_folder() {
+    let project = Project::new();
+    project.write("check.sh", r#"echo '{"score": 7}'"#);
+    let settings = ["--set", "task.evaluate=sh check.sh", "--set", "deploy.budget=1"];
+    project.run(&[&["deploy", "--task", "circle-packing"], &settings[..]].concat()).success();
+    assert_eq!(project.column("SELECT score FROM nodes ORDER BY node"), [7.0, 7.0]);
 }

@@ -143,3 +143,22 @@ fn a_refused_judge_is_told_of_its_own_settings_and_its_server_is_quoted_as_it_sp
     let url = format!("judge.base_url={}", server.url());
     range.run("run --laps 1", &["judge.model=eye", &url]).fails(1, &["user agent.", "judge.api_key_env"]);
 }
+
+#[test]
+fn every_command_finds_the_files_beside_its_tasks_folder() {
+    let range = Range::new();
+    range.0.write("judge.sh", r#"echo '{"success": true}'"#);
+    for name in ["rollout.sh", "evaluate.sh", "train.sh"] {
+        std::fs::rename(range.0.path(&format!("t/{name}")), range.0.path(name)).unwrap();
+    }
+    let settings = [
+        "agent.command=sh ../rollout.sh",
+        "task.evaluate=sh ./../evaluate.sh",
+        "learn.start=sh ../train.sh 0",
+        "learn.command=sh ../train.sh 3",
+        "judge.command=sh ../judge.sh",
+        "learn.trials=0",
+    ];
+    range.run("run --laps 1", &settings).success();
+    assert_eq!(range.list("SELECT examples FROM models WHERE examples > 0"), "12");
+}

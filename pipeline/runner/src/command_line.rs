@@ -1,5 +1,7 @@
 //! A command from a task's settings.
 
+use std::path::Path;
+
 use serde::Deserialize;
 
 /// A program and its arguments. In settings it is a list of words, or a line as a shell would read it.
@@ -61,9 +63,14 @@ impl CommandLine {
         }
     }
 
+    /// The same arguments for `program`, unless a shell has to read them.
+    pub(crate) fn with_program(&self, program: &Path) -> Option<Self> {
+        let words = [program.display().to_string()].into_iter().chain(self.words[1..].iter().cloned());
+        self.script.is_none().then(|| Self::of(words))
+    }
+
     /// The same command with each word that `change` gives a new one for replaced.
-    #[must_use]
-    pub fn with_words(&self, change: impl Fn(&str) -> Option<String>) -> Self {
+    pub(crate) fn with_words(&self, change: impl Fn(&str) -> Option<String>) -> Self {
         let words = self.words.iter().map(|word| change(word).unwrap_or_else(|| word.clone())).collect();
         let quoted = |word: &str| {
             change(word).and_then(|new| shlex::try_quote(&new).map(String::from).ok()).unwrap_or(word.into())

@@ -20,10 +20,8 @@ pub struct Tool {
 
 /// Where a [`Tool`] comes from.
 pub struct ToolConfig<'a> {
-    /// The command.
+    /// The command, as its [`Toolchain`](crate::sandbox::Toolchain) has it.
     pub command: &'a CommandLine,
-    /// Where its first word is, if that is a Python.
-    pub python: Option<&'a Path>,
     /// The task's folder, as an absolute path.
     pub folder: &'a Path,
     /// What in that folder it must not find. None if the task has no folder of its own.
@@ -43,15 +41,9 @@ pub struct Printed {
 impl Tool {
     /// At most `slots` of it run at one time.
     pub fn new(config: ToolConfig, profile: Profile, slots: usize) -> Result<Self> {
-        let ToolConfig { command, python, folder, private, secrets } = config;
-        let mut argv = command.argv();
-        match python.filter(|_| argv[0] == command.words()[0]) {
-            Some(python) => argv[0] = python.display().to_string(),
-            None if argv[0].contains('/') => argv[0] = folder.join(&argv[0]).display().to_string(),
-            None => {}
-        }
+        let ToolConfig { command, folder, private, secrets } = config;
         let furniture = private.map(|private| Furniture::plan(folder, private, &[])).unwrap_or_default();
-        Ok(Self { argv, furniture, sandbox: Sandbox::new(profile, slots)?.eager(), secrets })
+        Ok(Self { argv: command.argv(), furniture, sandbox: Sandbox::new(profile, slots)?.eager(), secrets })
     }
 
     /// Waits for a place to run it in.

@@ -64,7 +64,6 @@ pub(super) enum AgentPlan {
 
 pub(super) struct CommandPlan {
     config: CliConfig,
-    command: CommandLine,
     tools: Toolchain,
     /// The variable that it gets its key in, and the key.
     key: Option<(String, String)>,
@@ -189,17 +188,9 @@ fn command(task: &Task, base: &Path) -> Result<CommandPlan> {
 
     // It runs in a copy of the program, where the task's other files are not.
     let seed = base.join(settings.task.seed.clone().unwrap_or_default());
-    let in_task = |word: &str| {
-        let (path, is_a_path) = (base.join(word), word.contains(['/', '.']));
-        (is_a_path && path.is_file() && path != seed && !(seed != base && seed.join(word).is_file()))
-            .then(|| path.display().to_string())
-    };
-    let command = command.with_words(in_task);
-    let tools = task.toolchains.find(&command, base)?;
-    let mut argv = command.argv();
-    if let Some(python) = tools.python.as_ref().filter(|_| argv[0] == command.words()[0]) {
-        argv[0] = python.display().to_string();
-    }
+    let in_program = |word: &str| base.join(word) == seed || (seed != base && seed.join(word).is_file());
+    let tools = Toolchain::find(&command, base, in_program)?;
+    let mut argv = tools.command.argv();
     let confined = settings.sandbox.confined;
     argv.extend(
         preset
@@ -218,7 +209,7 @@ fn command(task: &Task, base: &Path) -> Result<CommandPlan> {
     let model =
         agent.model.clone().or(preset.map(|preset| preset.program().into())).unwrap_or(command.name());
     let config = CliConfig { argv, preset, model, price: agent.price, most_usd };
-    Ok(CommandPlan { config, command, tools, key: variable.map(String::from).zip(key) })
+    Ok(CommandPlan { config, tools, key: variable.map(String::from).zip(key) })
 }
 
 impl Setup {
@@ -280,14 +271,8 @@ impl Setup {
                 let workers = settings.limits.over(Limits::default())?.workers.min(MOST_COMMANDS) as usize;
                 let usual = if self.gives_rollouts() { self.threads } else { workers };
                 let slots = settings.agent.parallel.map_or(usual, |slots| slots as usize).min(workers);
-                let mut profile = self.profile(
-                    &plan.command,
-                    &plan.tools,
-                    files,
-                    store,
-                    (Section::Agent, &settings.agent.grants),
-                    slots,
-                )?;
+                let mut profile =
+                    self.profile(&plan.tools, files, store, (Section::Agent, &settings.agent.grants), slots)?;
                 (profile.network, profile.limits.seconds) =
                     (true, settings.agent.timeout.unwrap_or(COMMAND_SECONDS));
                 profile.gpu = settings.agent.gpu;

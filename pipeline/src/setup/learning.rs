@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use dreamlog_runner::agents::{Chat, Endpoint, LlmConfig, Model};
 use dreamlog_runner::judges::{ChatJudge, CommandJudge};
-use dreamlog_runner::sandbox::{Profile, Toolchain, machine_memory};
+use dreamlog_runner::sandbox::{Profile, machine_memory};
 use dreamlog_runner::{Agent, CommandLine, Secrets, Section, Tool, ToolConfig};
 use dreamlog_schemas::{Digest, Error, Result};
 use tokio::sync::Semaphore;
@@ -129,8 +129,8 @@ impl Setup {
         slots: usize,
         adjust: impl FnOnce(&mut Profile),
     ) -> Result<Tool> {
-        let (tools, files) = (Toolchain::find(command.words(), &self.base)?, self.files());
-        let mut profile = self.profile(command, &tools, &files, store, (section, &rights.grants), slots)?;
+        let (tools, files) = (self.tools_for(command)?, self.files());
+        let mut profile = self.profile(&tools, &files, store, (section, &rights.grants), slots)?;
         (profile.network, profile.gpu) = (rights.network, rights.gpu);
         profile.limits.seconds = rights.timeout.unwrap_or(LLM_SECONDS);
         profile.limits.memory = rights.memory_mb.map_or(profile.limits.memory, |mb| u64::from(mb) * MB);
@@ -142,8 +142,7 @@ impl Setup {
         }
         adjust(&mut profile);
         let config = ToolConfig {
-            command,
-            python: tools.python.as_deref(),
+            command: &tools.command,
             folder: &self.base,
             private: self.task.folder.as_ref().map(|_| &files.private[..]),
             secrets: self.secrets.clone(),

@@ -9,9 +9,8 @@ mod profile;
 mod recorded;
 mod scorer;
 mod shipped;
-mod toolchains;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use dreamlog_runner::evaluators::{CommandEvaluator, Needs, Protocol, Recipe};
@@ -24,7 +23,6 @@ pub use self::fingerprint::Fingerprint;
 pub(crate) use self::knowledge::Knowledge;
 pub(crate) use self::learning::{Fitting, Judge};
 pub use self::shipped::{Scoring, Shipped};
-pub(crate) use self::toolchains::Toolchains;
 use crate::learning::ModelFolders;
 use crate::settings::{AgentKind, ProtocolName};
 use crate::{Kit, SETTINGS_FILE, Task};
@@ -73,7 +71,7 @@ pub struct Setup {
     shipped: Option<Shipped>,
     agent: AgentPlan,
     /// The command that runs a candidate, unless that is data from a built-in agent.
-    command: Option<(CommandLine, Toolchain)>,
+    tools: Option<Toolchain>,
     /// Set if a shipped task's harness is the evaluator.
     needs: Option<Needs>,
     secrets: Secrets,
@@ -106,18 +104,23 @@ impl Setup {
     /// Finds what the evaluator needs on this machine.
     fn with_tools(self) -> Result<Self> {
         let needs = self.harness().map(|harness| harness.needs(&self.seed_path())).transpose()?;
-        let command = self
-            .task
-            .settings
-            .task
-            .evaluate
-            .clone()
-            .or(needs.as_ref().map(|needs| needs.command.clone()))
-            .or_else(|| (!self.agent.is_built_in()).then(|| CommandLine::of(["python3"])));
-        let command = command
-            .map(|command| self.task.toolchains.find(&command, &self.base).map(|tools| (command, tools)))
-            .transpose()?;
-        Ok(Self { command, needs, ..self })
+        let tools = match (&self.task.settings.task.evaluate, &needs) {
+            (Some(command), _) => Some(self.tools_for(command)?),
+            (None, Some(needs)) => Some(Toolchain::find(&needs.command, &self.base, |_| true)?),
+            (None, None) if self.agent.is_built_in() => None,
+            (None, None) => Some(self.tools_for(&CommandLine::of(["python3"]))?),
+        };
+        Ok(Self { tools, needs, ..self })
+    }
+
+    /// For a command that runs in a copy of the task's folder, as an evaluator, a trainer and a judge do.
+    fn tools_for(&self, command: &CommandLine) -> Result<Toolchain> {
+        // The program itself is the original, since it may look around from where it is.
+        let program = command.argv().remove(0);
+        let leads_out = |word: &str| Path::new(word).components().any(|part| part == Component::ParentDir);
+        Toolchain::find(command, &self.base, |word| {
+            self.task.folder.is_some() && !leads_out(word) && word != program
+        })
     }
 
     /// All but the evaluator.
@@ -141,7 +144,7 @@ impl Setup {
             base,
             shipped,
             agent,
-            command: None,
+            tools: None,
             needs: None,
             secrets,
             threads,
@@ -202,33 +205,28 @@ impl Setup {
 
     fn evaluator(&self, files: &TaskFiles, store: Option<&Path>) -> Result<Arc<dyn Evaluator>> {
         let own = &self.task.settings.task;
-        let (protocol, (command, tools)) = match (&self.command, self.checker()) {
+        let (protocol, tools) = match (&self.tools, self.checker()) {
             (None, checker) => return checker.ok_or_else(|| Error::usage("the task has no evaluator")),
-            (Some(command), Some(checker)) => (Protocol::Printed(checker), command),
-            (Some(command), _) => match own.protocol {
-                ProtocolName::Dreamlog => (Protocol::Own, command),
-                ProtocolName::OpenEvolve => (Protocol::OpenEvolve(own.cascade.clone()), command),
-                ProtocolName::Shinka => (Protocol::Shinka, command),
+            (Some(tools), Some(checker)) => (Protocol::Printed(checker), tools),
+            (Some(tools), _) => match own.protocol {
+                ProtocolName::Dreamlog => (Protocol::Own, tools),
+                ProtocolName::OpenEvolve => (Protocol::OpenEvolve(own.cascade.clone()), tools),
+                ProtocolName::Shinka => (Protocol::Shinka, tools),
             },
         };
-        // It runs in a copy of the task's folder, beside which a portfolio's shared files are not.
-        let outside = |word: &str| {
-            let path = self.base.join(word);
-            (word.starts_with("../") && path.is_file()).then(|| path.display().to_string())
-        };
         let recipe = Recipe {
-            command: command.with_words(outside),
+            command: tools.command.clone(),
             protocol,
             metric: own.metric.clone().unwrap_or("score".into()),
             folder: self.base.clone(),
             private: self.task.folder.is_some().then(|| files.private.clone()),
             seed: self.seed_path(),
-            python: tools.python.clone(),
+            is_python: tools.is_python,
             warm: own.warm,
             secrets: self.secrets.clone(),
         };
         let slots = own.parallel.map_or(self.threads, |slots| slots as usize);
-        let profile = self.evaluator_profile(command, tools, files, store, slots)?;
+        let profile = self.evaluator_profile(tools, files, store, slots)?;
         match self.harness() {
             Some(harness) => harness.evaluator(recipe, profile, slots),
             None => Ok(Arc::new(CommandEvaluator::new(recipe, profile, slots)?)),

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use dreamlog_runner::Section;
 use dreamlog_runner::sandbox::{Access, Limits, Profile, TaskFiles, Toolchain, machine_memory};
-use dreamlog_runner::{CommandLine, Section};
 use dreamlog_schemas::{Error, Result};
 
 use super::Setup;
@@ -40,7 +40,6 @@ impl Setup {
 
     pub(super) fn evaluator_profile(
         &self,
-        command: &CommandLine,
         tools: &Toolchain,
         files: &TaskFiles,
         store: Option<&Path>,
@@ -48,7 +47,7 @@ impl Setup {
     ) -> Result<Profile> {
         let settings = &self.task.settings;
         let mut profile =
-            self.profile(command, tools, files, store, (Section::Sandbox, &settings.sandbox.grants), slots)?;
+            self.profile(tools, files, store, (Section::Sandbox, &settings.sandbox.grants), slots)?;
         self.expect_key_withheld(&profile.env)?;
         let needs = self.needs.as_ref();
         profile.access.allow_reading(needs.iter().flat_map(|needs| &needs.read));
@@ -77,7 +76,6 @@ impl Setup {
     /// All that every kind of job shares. `section` is that of their `grants`.
     pub(super) fn profile(
         &self,
-        command: &CommandLine,
         tools: &Toolchain,
         files: &TaskFiles,
         store: Option<&Path>,
@@ -86,7 +84,8 @@ impl Setup {
     ) -> Result<Profile> {
         let (read, write) =
             (self.granted(&grants.read, section, "read")?, self.granted(&grants.write, section, "write")?);
-        let named = command.words().iter().map(|word| self.base.join(word)).filter(|path| path.is_file());
+        let named =
+            tools.command.words().iter().map(|word| self.base.join(word)).filter(|path| path.is_file());
         let mut access = Access::system();
         access.allow_reading(
             tools.installed.iter().chain(&self.task.folder).chain(&files.linked).cloned().chain(named),

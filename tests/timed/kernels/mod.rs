@@ -202,6 +202,6 @@ fn what_the_machine_or_the_task_lacks_is_said_before_any_call() {
     std::fs::hard_link(env!("CARGO_BIN_EXE_dreamlog"), alone.path().join("dreamlog")).unwrap();
     let mut command = Command::new(alone.path().join("dreamlog"));
     Output::of(command.args(lap(task, 1, &[])).env_clear().current_dir(project.path("")))
-        .fails(1, &["need dreamlog-kernel", "cargo install"]);
+        .fails(1, &["dreamlog-kernel is neither beside", "cargo install"]);
     assert_eq!(server.count(), 0);
 }

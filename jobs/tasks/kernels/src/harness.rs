@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use dreamlog_runner::evaluators::{CommandEvaluator, Harness, Needs, Protocol, Recipe};
-use dreamlog_runner::sandbox::Profile;
+use dreamlog_runner::sandbox::{Profile, find_our_program};
 use dreamlog_runner::{CommandLine, Evaluator};
 use dreamlog_schemas::{Error, Result};
 use serde::Deserialize;
@@ -34,23 +34,9 @@ enum Survey {
     Lacking { error: String, hint: String },
 }
 
-/// Beside this program, or else on the `PATH`.
-fn find_binary() -> Result<PathBuf> {
-    let beside = std::env::current_exe().ok().and_then(|own| Some(own.parent()?.to_owned()));
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders =
-        beside.into_iter().chain(std::env::split_paths(&path)).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(BINARY)).find(|file| file.is_file()).ok_or_else(|| {
-        Error::failed(format!("kernel tasks need {BINARY}, which is neither beside dreamlog nor on the PATH"))
-            .hint(
-                "`cargo install --locked --path jobs` installs both, and `cargo build --release` builds both",
-            )
-    })
-}
-
 impl Harness for KernelHarness {
     fn needs(&self, _: &Path) -> Result<Needs> {
-        let binary = find_binary()?;
+        let binary = find_our_program(BINARY)?;
         let unusable = |cause: String| {
             Error::failed(format!("{} does not run: {cause}", binary.display())).hint("install it again")
         };

@@ -36,7 +36,7 @@ pub enum Protocol {
 /// What a [`CommandEvaluator`] runs.
 #[derive(Clone)]
 pub struct Recipe {
-    /// The command.
+    /// The command, as its [`Toolchain`](crate::sandbox::Toolchain) has it.
     pub command: CommandLine,
     /// How it is called.
     pub protocol: Protocol,
@@ -48,8 +48,8 @@ pub struct Recipe {
     pub private: Option<Vec<PathBuf>>,
     /// The seed program, after which a candidate is named.
     pub seed: PathBuf,
-    /// Where the command's first word is, if that is a Python.
-    pub python: Option<PathBuf>,
+    /// Whether the command starts with a Python interpreter.
+    pub is_python: bool,
     /// Whether a Python script may be forked from an interpreter that is already running.
     pub warm: bool,
     /// What to remove from its output.
@@ -149,15 +149,14 @@ impl Evaluator for CommandEvaluator {
 fn job(recipe: &Recipe, scripts: &Path) -> Job {
     let text = |path: &Path| path.display().to_string();
     let mut args = recipe.command.argv();
-    let mut program = args.remove(0);
+    let program = args.remove(0);
     let cold = |program, args| Job {
         launch: Launch::Program { program, stdin: None, env: Default::default() },
         args,
     };
-    let (Some(python), true) = (&recipe.python, program == recipe.command.words()[0]) else {
-        return cold(if program.contains('/') { text(&recipe.folder.join(program)) } else { program }, args);
-    };
-    program = text(python);
+    if !recipe.is_python {
+        return cold(program, args);
+    }
     let script = args.first().map(|script| recipe.folder.join(script)).filter(|script| script.is_file());
     let adapter = |tool: &str, options| {
         [text(&scripts.join("adapter.py")), tool.into()]

@@ -34,7 +34,7 @@ use self::linux as system;
 use self::macos as system;
 pub use self::processes::machine_memory;
 pub use self::protocol::{Ending, Finished, Job, Launch, Limits, Profile};
-pub use self::toolchain::{Toolchain, is_python};
+pub use self::toolchain::{Toolchain, find_our_program, is_python};
 pub use self::warden::serve_if_warden;
 use crate::{Secrets, Section};
 

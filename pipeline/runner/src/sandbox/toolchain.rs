@@ -11,6 +11,8 @@ use std::sync::{Mutex, PoisonError};
 use dreamlog_schemas::{Error, Result};
 use serde::Deserialize;
 
+use crate::CommandLine;
+
 /// The variables that tell tools where they are. None of them holds a secret.
 const PASSED_ON: [&str; 20] = [
     "PYTHONPATH",
@@ -39,7 +41,7 @@ const PASSED_ON: [&str; 20] = [
 const PARTS: [&str; 8] =
     ["bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "ssl", "x86_64-conda-linux-gnu"];
 
-/// A command whose name starts so is looked for beside this program first.
+/// How the names of our other programs start.
 const OUR_COMMANDS: &str = "dreamlog-";
 
 /// What Python says of itself.
@@ -51,24 +53,35 @@ struct Python {
     user_base: Option<String>,
 }
 
-/// The tools that a job can use.
-#[derive(Debug, Clone, Default)]
+/// A command, and the tools that it can use.
+#[derive(Debug, Clone)]
 pub struct Toolchain {
+    /// The command, as it is run in a job's working folder.
+    pub command: CommandLine,
+    /// Whether that starts with a Python interpreter, and not with a shell or another program.
+    pub is_python: bool,
     /// Installations, which a job must be able to read.
     pub installed: Vec<PathBuf>,
     /// Folders of the user's own code that Python imports from. They may hold private files too.
     pub sources: Vec<PathBuf>,
     /// A job's environment.
     pub env: BTreeMap<String, String>,
-    /// Where the first word is, if that is a Python interpreter.
-    pub python: Option<PathBuf>,
 }
 
 impl Toolchain {
-    /// The tools for the command `words` of the task in `folder`.
-    pub fn find(words: &[String], folder: &Path) -> Result<Self> {
+    /// The tools for `command`, whose paths start from `folder`. It will run in another folder, and `is_at_hand` says
+    /// which of its words name a file there too.
+    pub fn find(command: &CommandLine, folder: &Path, is_at_hand: impl Fn(&str) -> bool) -> Result<Self> {
+        let command = with_whole_paths(command, folder, is_at_hand)?;
         let variable = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
-        let mut tools = Self { env: PASSED_ON.into_iter().filter_map(variable).collect(), ..Self::default() };
+        let env = PASSED_ON.into_iter().filter_map(variable).collect();
+        let mut tools = Self {
+            command: command.clone(),
+            is_python: false,
+            installed: Vec::new(),
+            sources: Vec::new(),
+            env,
+        };
         let fixed = [
             ("LANG", "C.UTF-8"),
             ("PYTHONUTF8", "1"),
@@ -76,21 +89,11 @@ impl Toolchain {
             ("PYTHON_DOTENV_DISABLED", "1"),
         ];
         tools.env.extend(fixed.map(|(name, value)| (name.into(), value.into())));
-        let path = std::env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into());
-        let mut path: Vec<_> = std::env::split_paths(&path).filter(|folder| folder.is_absolute()).collect();
+        let (words, mut path) = (command.words(), search_path());
         let locate = |word: &str, path: &[PathBuf]| match word.contains('/') {
             true => Some(folder.join(word)).filter(|file| file.is_file()),
             false => path.iter().map(|folder| folder.join(word)).find(|file| file.is_file()),
         };
-
-        if let Some(word) = words.first().filter(|word| word.starts_with(OUR_COMMANDS)) {
-            let beside = std::env::current_exe().ok().and_then(|own| Some(own.parent()?.to_owned()));
-            path.splice(..0, beside.filter(|folder| folder.join(word).is_file()));
-            if locate(word, &path).is_none() {
-                return Err(Error::failed(format!("{word} is neither beside dreamlog nor on the PATH"))
-                    .hint("`cargo install --locked --path jobs` installs it, and `cargo build --release` builds it"));
-            }
-        }
 
         // A script may start Python though the command does not name it.
         let named = words.iter().position(|word| is_python(word));
@@ -103,7 +106,12 @@ impl Toolchain {
                     {
                         path.insert(0, real.into());
                     }
-                    tools.add_python(python, named == Some(0));
+                    if named == Some(0)
+                        && let Some(direct) = command.with_program(&python.executable)
+                    {
+                        (tools.command, tools.is_python) = (direct, true);
+                    }
+                    tools.add_python(python);
                 }
                 Err(error) if named.is_some() => return Err(error),
                 Err(_) => {}
@@ -139,7 +147,7 @@ impl Toolchain {
         Ok(tools)
     }
 
-    fn add_python(&mut self, python: Python, is_the_command: bool) {
+    fn add_python(&mut self, python: Python) {
         self.installed.extend(python.prefixes.iter().flat_map(|prefix| PARTS.map(|part| prefix.join(part))));
         self.installed.extend(installation(&python.executable));
         let installed = |path: &PathBuf| {
@@ -149,8 +157,40 @@ impl Toolchain {
         self.installed.extend(packages);
         self.sources.extend(sources);
         self.env.extend(python.user_base.map(|base| ("PYTHONUSERBASE".into(), base)));
-        self.python = is_the_command.then_some(python.executable);
     }
+}
+
+fn search_path() -> Vec<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into());
+    std::env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
+}
+
+/// Another of dreamlog's programs: beside this one, or else on the `PATH`.
+pub fn find_our_program(name: &str) -> Result<PathBuf> {
+    let beside = std::env::current_exe().ok().and_then(|own| Some(own.parent()?.to_owned()));
+    let mut files = beside.into_iter().chain(search_path()).map(|folder| folder.join(name));
+    files.find(|file| file.is_file()).ok_or_else(|| {
+        Error::failed(format!("{name} is neither beside dreamlog nor on the PATH"))
+            .hint("`cargo install --locked --path jobs` installs it, and `cargo build --release` builds it")
+    })
+}
+
+/// `command` with the whole path of each file that it would not find from a job's working folder.
+fn with_whole_paths(
+    command: &CommandLine,
+    folder: &Path,
+    is_at_hand: impl Fn(&str) -> bool,
+) -> Result<CommandLine> {
+    let first = command.words()[0].as_str();
+    let is_ours = first.starts_with(OUR_COMMANDS) && !first.contains(['/', '.']);
+    let ours = is_ours.then(|| find_our_program(first)).transpose()?;
+    // A bare word, such as `python3` or `evaluate`, is a program or a subcommand even if a file has its name.
+    let far = |word: &str| {
+        Some(folder.join(word))
+            .filter(|file| word.contains(['/', '.']) && file.is_file() && !is_at_hand(word))
+    };
+    let whole = |word: &str| ours.clone().filter(|_| word == first).or_else(|| far(word));
+    Ok(command.with_words(|word| whole(word).map(|path| path.display().to_string())))
 }
 
 /// Whether `word` is the name or the path of a Python interpreter.
