@@ -112,7 +112,7 @@ pub(super) fn price(given: &mut Given, section: Section, keys: [&'static str; 3]
     }
 }
 
-pub(crate) fn price_example(section: Section) -> String {
+pub(super) fn price_example(section: Section) -> String {
     format!(
         "give US dollars for a million tokens: {section}.price = {{ input = 3, cached_input = 0.3, output = 15 }}"
     )

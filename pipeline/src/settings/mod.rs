@@ -1,6 +1,7 @@
 //! A task's settings. Each field is the key of its name; `docs/settings.md` describes them.
 
 mod agent;
+mod caps;
 mod dream;
 mod executor;
 mod explore;
@@ -17,7 +18,8 @@ use dreamlog_schemas::event::Charter;
 use dreamlog_schemas::{Error, LimitOverrides, Limits, Result};
 use serde::Deserialize;
 
-pub(crate) use self::agent::{AgentKind, AgentSettings, price_example};
+pub(crate) use self::agent::{AgentKind, AgentSettings};
+pub(crate) use self::caps::Caps;
 pub(crate) use self::dream::{DreamSettings, WriterKind};
 pub(crate) use self::executor::{ExecutorSettings, LauncherSettings};
 pub(crate) use self::explore::ExploreSettings;
@@ -96,14 +98,6 @@ pub(crate) struct TaskSettings {
     pub rollouts: bool,
 }
 
-/// The section `limits`: when a task's runs stop, counted over all of them.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Caps {
-    pub usd: Option<f64>,
-    pub calls: Option<u32>,
-    pub target: Option<f64>,
-}
-
 impl Settings {
     pub(crate) fn take(mut given: Given) -> Result<Self> {
         let executor = ExecutorSettings::take(&mut given)?;
@@ -135,11 +129,7 @@ impl Settings {
             sandbox: SandboxSettings::take(&mut given)?,
             learn: LearnSettings::take(&mut given)?,
             judge: JudgeSettings::take(&mut given)?,
-            caps: Caps {
-                usd: given.take_in("limits.usd", 0.0..=1e9)?,
-                calls: given.take("limits.calls")?,
-                target: given.take("limits.target")?,
-            },
+            caps: Caps::take(&mut given)?,
         };
         crate::StoreOptions::take(&mut given)?;
         given.expect_none_left()?;

@@ -52,7 +52,7 @@ impl Fingerprint {
 
 impl Setup {
     /// The files that the evaluator's command names, but for its interpreter, and the one that a harness is given.
-    pub(super) fn named_files(&self) -> Vec<PathBuf> {
+    fn named_files(&self) -> Vec<PathBuf> {
         let words = self
             .task
             .settings

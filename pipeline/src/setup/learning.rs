@@ -1,50 +1,20 @@
-//! A task's trainer and its judge, and its agent with a revision of its model.
+//! A task's trainer, and its agent with a revision of its model.
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use dreamlog_runner::agents::{Chat, Endpoint, LlmConfig, Model};
-use dreamlog_runner::judges::{ChatJudge, CommandJudge};
 use dreamlog_runner::sandbox::{Profile, machine_memory};
 use dreamlog_runner::{Agent, CommandLine, Secrets, Section, Tool, ToolConfig};
-use dreamlog_schemas::{Digest, Error, Result};
-use tokio::sync::Semaphore;
+use dreamlog_schemas::{Error, Result};
 
-use super::agent::{AgentPlan, LLM_SECONDS, key_for, key_in, open_routes};
-use super::profile::MB;
-use super::{Problem, Setup};
+use super::agent::AgentPlan;
+use super::keys::key_in;
+use super::profile::{MB, give_folder, open_network};
+use super::{Fitting, Problem, Setup, chat};
 use crate::read_text;
-use crate::settings::{Rights, price_example};
+use crate::settings::Rights;
 
 const TRAINER_SECONDS: f64 = 86_400.0;
-
-/// A revision, as a command is given it.
-#[derive(Clone, Copy)]
-pub(crate) struct Fitting<'a> {
-    pub folder: &'a Path,
-    pub name: Option<&'a str>,
-}
-
-impl Fitting<'_> {
-    pub(super) fn give_to(&self, profile: &mut Profile) {
-        give_folder(profile, "DREAMLOG_MODEL", self.folder);
-        profile.env.extend(self.name.map(|name| ("DREAMLOG_MODEL_NAME".into(), name.into())));
-    }
-}
-
-pub(super) fn give_folder(profile: &mut Profile, variable: &str, folder: &Path) {
-    profile.access.allow_reading([folder]);
-    profile.env.insert(variable.into(), folder.display().to_string());
-}
-
-/// A judge that is ready to be asked.
-#[derive(Clone)]
-pub(crate) struct Judge {
-    pub agent: Arc<dyn Agent>,
-    /// Changes with whatever could change a verdict.
-    pub id: String,
-}
 
 impl Setup {
     /// Fails if the settings of learning contradict the others.
@@ -121,7 +91,8 @@ impl Setup {
         })
     }
 
-    fn tool(
+    /// A trainer's or a judge's command, in its sandbox.
+    pub(super) fn tool(
         &self,
         command: &CommandLine,
         (section, rights): (Section, &Rights),
@@ -131,11 +102,11 @@ impl Setup {
     ) -> Result<Tool> {
         let (tools, files) = (self.tools_for(command)?, self.files());
         let mut profile = self.profile(&tools, &files, store, (section, &rights.grants), slots)?;
-        (profile.network, profile.gpu) = (rights.network, rights.gpu);
-        profile.limits.seconds = rights.timeout.unwrap_or(LLM_SECONDS);
+        profile.gpu = rights.gpu;
+        profile.limits.seconds = rights.timeout.unwrap_or(chat::SECONDS);
         profile.limits.memory = rights.memory_mb.map_or(profile.limits.memory, |mb| u64::from(mb) * MB);
         if rights.network {
-            open_routes(&mut profile);
+            open_network(&mut profile);
         }
         if let Some(variable) = rights.api_key_env.as_ref().filter(|name| !name.is_empty()) {
             profile.env.insert(variable.clone(), key_in(section, variable)?);
@@ -148,69 +119,5 @@ impl Setup {
             secrets: self.secrets.clone(),
         };
         Tool::new(config, profile, slots)
-    }
-
-    /// The judge, if the learn stage asks one. A model is taken before a command, which a shipped task may have set.
-    pub(crate) fn judge(&self, store: Option<&Path>) -> Result<Option<Judge>> {
-        let (settings, judge) = (&self.task.settings, &self.task.settings.judge);
-        let file_name = self.seed_path().file_name().unwrap_or("attempt".as_ref()).to_owned();
-        let (agent, definition): (Arc<dyn Agent>, _) = match (&judge.model, &judge.command) {
-            _ if !settings.judges() => return Ok(None),
-            (Some(model), _) => {
-                let chat = self.judges_chat(model)?;
-                let (question, show) = (self.question()?, judge.show.clone());
-                let definition =
-                    serde_json::json!([model, question, show, judge.max_tokens, judge.temperature]);
-                let file_name = file_name.to_string_lossy().into();
-                (Arc::new(ChatJudge { chat, question, show, file_name }), definition)
-            }
-            (None, Some(command)) => {
-                let slots = settings.task.parallel.map_or(self.threads, |slots| slots as usize);
-                let tool = self.tool(command, (Section::Judge, &judge.rights), store, slots, |_| {})?;
-                let scripts = command.words().iter().filter(|word| Path::new(word).is_relative());
-                let scripts =
-                    scripts.filter_map(|word| std::fs::read(self.base.join(word)).ok().map(Digest::of));
-                let definition = serde_json::json!([command.words(), scripts.collect::<Vec<_>>()]);
-                let (turns, name, most_usd) = (Semaphore::new(slots), command.name(), judge.rights.max_usd);
-                (
-                    Arc::new(CommandJudge { tool, turns, name, file_name: file_name.into(), most_usd }),
-                    definition,
-                )
-            }
-            (None, None) => return Ok(None),
-        };
-        Ok(Some(Judge { agent, id: Digest::of(definition.to_string()).short().into() }))
-    }
-
-    fn judges_chat(&self, model: &str) -> Result<Chat> {
-        let judge = &self.task.settings.judge;
-        if self.task.settings.caps.usd.is_some() && judge.price.is_none() {
-            return Err(Error::usage(
-                "limits.usd is set, but judge.price is not, so the cap could not be kept",
-            )
-            .hint(price_example(Section::Judge)));
-        }
-        let endpoint = Endpoint::new(Section::Judge, judge.base_url.as_deref(), model, judge.api)?;
-        let config = LlmConfig {
-            key: key_for(Section::Judge, &endpoint, judge.rights.api_key_env.as_deref())?,
-            endpoint,
-            models: vec![Model { name: model.into(), weight: 1.0 }],
-            max_tokens: judge.max_tokens,
-            temperature: judge.temperature,
-            timeout: Duration::from_secs_f64(judge.rights.timeout.unwrap_or(LLM_SECONDS)),
-            price: judge.price,
-        };
-        Chat::new(config, self.secrets.clone())
-    }
-
-    fn question(&self) -> Result<String> {
-        let question = match &self.task.settings.judge.prompt {
-            Some(prompt) => self.text_of(prompt)?,
-            None => format!(
-                "{}\n\nThe above is an attempt at this task. Did it succeed? Answer yes or no.",
-                self.prompt_config(false)?.description.trim()
-            ),
-        };
-        Ok(self.secrets.redact(question.trim()))
     }
 }

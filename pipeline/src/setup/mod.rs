@@ -1,11 +1,17 @@
 //! Makes a task's agent and evaluator from its settings.
 
 mod agent;
+mod chat;
+mod cli;
 mod elsewhere;
 mod fingerprint;
+mod judge;
+mod keys;
 mod knowledge;
 mod learning;
+mod problem;
 mod profile;
+mod prompts;
 mod recorded;
 mod scorer;
 mod shipped;
@@ -15,53 +21,19 @@ use std::sync::Arc;
 
 use dreamlog_runner::evaluators::{CommandEvaluator, Needs, Protocol, Recipe};
 use dreamlog_runner::sandbox::{TaskFiles, Toolchain};
-use dreamlog_runner::{Agent, CommandLine, Evaluator, Known, Program, Secrets};
+use dreamlog_runner::{CommandLine, Evaluator, Program, Secrets};
 use dreamlog_schemas::{Error, Result};
 
 use self::agent::AgentPlan;
 pub use self::fingerprint::Fingerprint;
+pub(crate) use self::judge::Judge;
 pub(crate) use self::knowledge::Knowledge;
-pub(crate) use self::learning::{Fitting, Judge};
+pub use self::problem::{Problem, Source};
+pub(crate) use self::profile::Fitting;
 pub use self::shipped::{Scoring, Shipped};
 use crate::learning::ModelFolders;
 use crate::settings::{AgentKind, ProtocolName};
-use crate::{Kit, SETTINGS_FILE, Task};
-
-/// What there is to search for, and who searches.
-#[derive(Clone)]
-pub struct Problem {
-    /// The program that the search starts from.
-    pub seed: Program,
-    /// Whether a lower score is better.
-    pub minimize: bool,
-    /// Makes the attempts.
-    pub agent: Arc<dyn Agent>,
-    /// Scores them.
-    pub evaluator: Arc<dyn Evaluator>,
-    /// If there is one, stages have jobs on other machines score them instead.
-    pub kit: Option<Arc<Kit>>,
-    /// The results of other tasks that it builds on.
-    pub known: Arc<[Known]>,
-    /// What may bear on a score.
-    pub fingerprint: Arc<Fingerprint>,
-}
-
-/// Gives the problem as it stands. It is asked before each lap, since its files may be edited.
-pub trait Source: Send {
-    /// The problem, for a log that is kept in the folder `store`, if it is local.
-    fn problem(&mut self, store: Option<&Path>) -> Result<Problem>;
-
-    /// The settings that the problem is made from, if it is. Learning needs them.
-    fn setup(&self) -> Option<&Setup> {
-        None
-    }
-}
-
-impl Source for Problem {
-    fn problem(&mut self, _: Option<&Path>) -> Result<Problem> {
-        Ok(self.clone())
-    }
-}
+use crate::{SETTINGS_FILE, Task};
 
 /// A task's settings, checked, and the problem that was last made from them.
 pub struct Setup {

@@ -1,4 +1,4 @@
-//! What a task's evaluator and its agent's command may touch.
+//! What each of a task's commands may touch.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,6 @@ use dreamlog_runner::sandbox::{Access, Limits, Profile, TaskFiles, Toolchain, ma
 use dreamlog_schemas::{Error, Result};
 
 use super::Setup;
-use super::learning::give_folder;
 use crate::StoreOptions;
 use crate::log::store::credential_files;
 use crate::settings::Grants;
@@ -20,6 +19,50 @@ const SECONDS: f64 = 300.0;
 
 /// A job's share of half the machine's memory is raised to this, if the half is as much.
 const LEAST_MEMORY: u64 = 4096 * MB;
+
+/// How a command reaches its provider. A proxy's URL may hold a password, which it is trusted with.
+const ROUTES: [&str; 12] = [
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NO_PROXY",
+    "https_proxy",
+    "http_proxy",
+    "no_proxy",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "OPENAI_BASE_URL",
+    "ANTHROPIC_BASE_URL",
+    "GOOGLE_GEMINI_BASE_URL",
+];
+
+/// A revision, as a command is given it.
+#[derive(Clone, Copy)]
+pub(crate) struct Fitting<'a> {
+    pub folder: &'a Path,
+    pub name: Option<&'a str>,
+}
+
+impl Fitting<'_> {
+    pub(super) fn give_to(&self, profile: &mut Profile) {
+        give_folder(profile, "DREAMLOG_MODEL", self.folder);
+        profile.env.extend(self.name.map(|name| ("DREAMLOG_MODEL_NAME".into(), name.into())));
+    }
+}
+
+pub(super) fn give_folder(profile: &mut Profile, variable: &str, folder: &Path) {
+    profile.access.allow_reading([folder]);
+    profile.env.insert(variable.into(), folder.display().to_string());
+}
+
+/// Gives a job the network, and tells it how to reach it.
+pub(super) fn open_network(profile: &mut Profile) {
+    profile.network = true;
+    for (name, value) in ROUTES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?))) {
+        profile.access.allow_reading(name.contains("CERT").then_some(&value));
+        profile.env.entry(name.into()).or_insert(value);
+    }
+}
 
 impl Setup {
     /// Those of the task's folder, if it has one.

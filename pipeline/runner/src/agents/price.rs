@@ -3,7 +3,7 @@
 use dreamlog_schemas::event::Usage;
 
 /// Anthropic bills a token that it writes to its five-minute cache at this many times the input price.
-pub(super) const CACHE_WRITE_FACTOR: f64 = 1.25;
+const CACHE_WRITE_FACTOR: f64 = 1.25;
 
 /// US dollars for a million tokens.
 #[derive(Debug, Clone, Copy)]

@@ -13,6 +13,7 @@ mod linux;
 mod macos;
 mod processes;
 mod protocol;
+mod survey;
 mod toolchain;
 mod warden;
 
@@ -27,13 +28,14 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-pub use self::access::{Access, TaskFiles};
+pub use self::access::Access;
 #[cfg(target_os = "linux")]
 use self::linux as system;
 #[cfg(not(target_os = "linux"))]
 use self::macos as system;
 pub use self::processes::machine_memory;
 pub use self::protocol::{Ending, Finished, Job, Launch, Limits, Profile};
+pub use self::survey::TaskFiles;
 pub use self::toolchain::{Toolchain, find_our_program, is_python};
 pub use self::warden::serve_if_warden;
 use crate::{Secrets, Section};

@@ -57,7 +57,7 @@ pub fn machine_memory() -> Option<u64> {
 }
 
 /// Kills `leader`, a child of ours that has not been waited for, with its process group.
-pub(super) fn kill_with_group(leader: Pid) {
+fn kill_with_group(leader: Pid) {
     // A whole group dies at once, which a fork bomb cannot outrun.
     if let Some(group) = getpgid(Some(leader)).ok().filter(|group| *group != getpgrp()) {
         kill_process_group(group, Signal::KILL).ok();
