@@ -15,9 +15,9 @@ pub mod explore;
 mod frames;
 pub mod import;
 mod interrupt;
+mod job;
 mod learning;
 mod log;
-mod peers;
 pub mod report;
 mod settings;
 mod setup;
@@ -31,14 +31,15 @@ pub use polars;
 
 pub use best::{Best, Lineage};
 pub use clock::{Clock, SystemClock};
-pub use executor::{Kit, run_job};
+pub use executor::Kit;
 pub use interrupt::Interrupt;
+pub use job::run_job;
 pub use learning::Models;
 pub use log::{Log, LogOptions, Store, StoreOptions, Warn};
-pub use settings::{Settings, Start};
+pub use settings::{SETTINGS_FILE, Settings, Start};
 pub use setup::{Fingerprint, Problem, Scoring, Setup, Shipped, Source};
 pub use stages::{Driver, Ending, Progress, RunOptions, Stage, TaskState, Until, choose, dream_again};
-pub use task::{SETTINGS_FILE, Task};
+pub use task::Task;
 pub use text::read_text;
 
 /// Names the source of this build. A driver's workers and jobs must have the same.

@@ -23,7 +23,7 @@ use super::{End, Environment, LONG_WAIT, Launcher, Refusal, host_name, interval}
 use crate::Log;
 
 /// How often a job shows that it is alive, and after how long a silence it is taken for lost.
-pub(super) const PULSE: Duration = Duration::from_secs(2);
+pub(crate) const PULSE: Duration = Duration::from_secs(2);
 const SILENCE: Duration = Duration::from_secs(30);
 
 /// The same, once its launcher has failed. That may be only a dropped connection.

@@ -23,7 +23,7 @@ const MANIFEST: &str = "kit.json";
 const ASSIGNMENTS: &str = "DREAMLOG_JOB_ENV";
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Manifest {
+pub(crate) struct Manifest {
     build: String,
     task: String,
     base: PathBuf,

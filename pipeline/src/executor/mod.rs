@@ -5,7 +5,6 @@
 //! becomes a score.
 
 mod command;
-mod job;
 mod kit;
 mod luggage;
 mod slurm;
@@ -19,8 +18,9 @@ use dreamlog_schemas::event::{Details, Job};
 use dreamlog_schemas::{Error, Outcome, Result};
 use serde::{Deserialize, Serialize};
 
-pub use self::job::run_job;
+pub(crate) use self::command::PULSE;
 pub use self::kit::Kit;
+pub(crate) use self::kit::Manifest;
 pub(crate) use self::luggage::Luggage;
 use crate::Log;
 use crate::settings::LauncherSettings;
@@ -106,6 +106,6 @@ fn interval(age: Duration, least: Duration) -> Duration {
 /// A job that has waited this long to start is worth a word.
 const LONG_WAIT: Duration = Duration::from_secs(20);
 
-fn host_name() -> String {
+pub(crate) fn host_name() -> String {
     std::fs::read_to_string("/proc/sys/kernel/hostname").map_or("unknown".into(), |name| name.trim().into())
 }

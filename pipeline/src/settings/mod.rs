@@ -28,6 +28,9 @@ pub(crate) use self::learn::{JudgeSettings, LearnSettings, Rights};
 pub(crate) use self::operators::{Duplicates, Operators};
 pub(crate) use self::sandbox::{Grants, SandboxSettings};
 
+/// The file that holds a task's settings.
+pub const SETTINGS_FILE: &str = "dreamlog.toml";
+
 const WEEK: f64 = 604_800.0;
 
 /// What each lap's root is.

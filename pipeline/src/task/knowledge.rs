@@ -24,7 +24,7 @@ impl From<Vec<Known>> for Knowledge {
 
 impl Knowledge {
     /// None if there are no results.
-    pub(super) fn folder(&self) -> Result<Option<PathBuf>> {
+    pub fn folder(&self) -> Result<Option<PathBuf>> {
         let write = || {
             let folder = tempfile::Builder::new()
                 .prefix("dreamlog-known")

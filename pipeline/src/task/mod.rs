@@ -1,19 +1,19 @@
 //! A task: a name in the store, and the settings that it is run with.
 
+mod knowledge;
+mod peers;
+
 use std::path::{Path, PathBuf};
 
 use dreamlog_runner::agents::{Endpoint, Preset};
 use dreamlog_runner::{File, Program};
 use dreamlog_schemas::{Error, Result};
 
+use self::knowledge::Knowledge;
+use self::peers::Peer;
 use crate::log::store::cloud_secrets;
-use crate::peers::{self, Peer};
 use crate::settings::{ExploreSettings, Given};
-use crate::setup::Knowledge;
-use crate::{Settings, read_text};
-
-/// The file that holds a task's settings.
-pub const SETTINGS_FILE: &str = "dreamlog.toml";
+use crate::{SETTINGS_FILE, Settings, read_text};
 
 const LONGEST_NAME: usize = 200;
 

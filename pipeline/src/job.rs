@@ -9,9 +9,7 @@ use futures::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
 
-use super::command::PULSE;
-use super::kit::Manifest;
-use super::{Receipt, host_name};
+use crate::executor::{Manifest, PULSE, Receipt, host_name};
 use crate::{Interrupt, Log, Setup, Shipped, Task};
 
 /// A cluster signals a job's processes one by one. A candidate that got its signal first looks as if it had failed,
