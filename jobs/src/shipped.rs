@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use dreamlog_autocorrelation as autocorrelation;
-use dreamlog_circle_packing::{self as circle_packing, Circles};
+use dreamlog_autocorrelation::Autocorrelation;
+use dreamlog_circle_packing::Circles;
 use dreamlog_cup_pushing as cup_pushing;
 use dreamlog_kernels::{KernelHarness, KernelTask};
 use dreamlog_lasso as lasso;
 use dreamlog_pipeline::{Scoring, Shipped, Task};
 use dreamlog_runner::evaluators::Harness;
 use dreamlog_schemas::{Error, Result, suggest};
-use dreamlog_sum_difference as sum_difference;
+use dreamlog_sum_difference::SumDifference;
 use dreamlog_tuner::Tuner;
 
 /// The task whose data says how many circles it has.
@@ -28,44 +28,10 @@ const CUP_PUSHING: &str = "cup-pushing";
 type Make = fn() -> Shipped;
 
 const TASKS: [(&str, Make); 3] = [
-    ("sum-difference", || Shipped {
-        description: sum_difference::DESCRIPTION.into(),
-        file_name: "set.json",
-        seed: sum_difference::seed(),
-        minimize: false,
-        agent: Arc::new(sum_difference::Annealer),
-        scoring: Scoring::Data {
-            checker: Arc::new(sum_difference::Checker),
-            python_seed: sum_difference::PYTHON_SEED,
-        },
-    }),
-    ("autocorrelation", || Shipped {
-        description: autocorrelation::DESCRIPTION.into(),
-        file_name: "heights.json",
-        seed: autocorrelation::seed(),
-        minimize: true,
-        agent: Arc::new(autocorrelation::Refiner),
-        scoring: Scoring::Data {
-            checker: Arc::new(autocorrelation::Checker),
-            python_seed: autocorrelation::PYTHON_SEED,
-        },
-    }),
+    ("sum-difference", || Shipped::puzzle(SumDifference)),
+    ("autocorrelation", || Shipped::puzzle(Autocorrelation)),
     ("lasso-path", || timed(lasso::DESCRIPTION.into(), "solver.cpp", lasso::SEED.into(), lasso::Stopwatch)),
 ];
-
-fn packing_of(circles: Circles) -> Shipped {
-    Shipped {
-        description: circles.description(),
-        file_name: "packing.json",
-        seed: circles.seed(),
-        minimize: false,
-        agent: Arc::new(circle_packing::BasinHopper(circles)),
-        scoring: Scoring::Data {
-            checker: Arc::new(circle_packing::Checker(circles)),
-            python_seed: circles.python_seed(),
-        },
-    }
-}
 
 /// A task that scores source code by its speed.
 fn timed(
@@ -124,7 +90,7 @@ pub fn behind(task: &Task) -> Result<Option<Shipped>> {
     };
     match TASKS.iter().find(|(known, _)| known == name) {
         Some((_, make)) => Ok(Some(make())),
-        None if name == CIRCLE_PACKING => Ok(Some(packing_of(Circles::of(&task.settings.data)?))),
+        None if name == CIRCLE_PACKING => Ok(Some(Shipped::puzzle(Circles::of(&task.settings.data)?))),
         None if name == RECORDED => Shipped::recorded(task).map(Some),
         None if name == KERNEL => kernel(task, kernel_file(task)?).map(Some),
         None if KernelTask::names().any(|known| known == name) => kernel(task, name.clone()).map(Some),

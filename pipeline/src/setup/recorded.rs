@@ -135,7 +135,7 @@ impl Shipped {
             seed: recording.program(Some(0)),
             minimize: false,
             agent: recording.clone(),
-            scoring: Scoring::Data { checker: recording, python_seed: "" },
+            scoring: Scoring::Data { checker: recording, python_seed: String::new() },
         })
     }
 }

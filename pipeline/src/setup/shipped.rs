@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use dreamlog_runner::evaluators::Harness;
-use dreamlog_runner::{Agent, Evaluator};
+use dreamlog_runner::{Agent, BuiltIn, Evaluator, Puzzle};
 
 use super::Setup;
 
@@ -32,16 +32,24 @@ pub enum Scoring {
         /// Checks and scores the data.
         checker: Arc<dyn Evaluator>,
         /// The seed of those other agents.
-        python_seed: &'static str,
+        python_seed: String,
     },
     /// Every agent edits the same source code.
     Source(Arc<dyn Harness>),
 }
 
 impl Shipped {
+    /// A task whose programs are data.
+    pub fn puzzle<P: Puzzle>(puzzle: P) -> Self {
+        let (description, seed, python_seed) = (puzzle.description(), puzzle.seed(), puzzle.python_seed());
+        let agent = Arc::new(BuiltIn(puzzle));
+        let scoring = Scoring::Data { checker: agent.clone(), python_seed };
+        Self { description, file_name: P::FILE_NAME, seed, minimize: P::MINIMIZE, agent, scoring }
+    }
+
     /// The name and the text of the seed of the built-in agent, or else of any other.
     pub fn seed_for(&self, built_in: bool) -> (&'static str, &str) {
-        match self.scoring {
+        match &self.scoring {
             Scoring::Data { python_seed, .. } if !built_in => ("program.py", python_seed),
             _ => (self.file_name, &self.seed),
         }

@@ -1,14 +1,16 @@
-//! Which task of the family this is, as `task.data` says.
+//! One task of the family, with as many circles as `task.data` says.
 
 use std::ops::RangeInclusive;
-use std::sync::OnceLock;
 
-use dreamlog_schemas::{Error, Result};
+use dreamlog_runner::evaluators::report::OPENS;
+use dreamlog_runner::{Evaluation, Puzzle};
+use dreamlog_schemas::event::Operator;
+use dreamlog_schemas::{Error, Outcome, Result, Seed};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::packing::Packing;
-use crate::records;
+use crate::{records, search};
 
 /// How many circles a task may have.
 pub(crate) const COUNTS: RangeInclusive<usize> = 1..=100;
@@ -48,12 +50,20 @@ impl Circles {
         Ok(circles)
     }
 
-    pub(crate) fn count(self) -> usize {
-        self.n
+    /// The tasks that a packing with this `sum` of radii announces.
+    fn opened_by(self, sum: f64) -> Vec<Value> {
+        let matches = records::goal(self.n).is_some_and(|goal| sum >= goal);
+        let near = |n: &usize| matches && (1..=self.neighbours.into()).contains(&n.abs_diff(self.n));
+        let task = |n| json!({"name": format!("circles-{n:02}"), "goal": records::goal(n), "data": {"n": n, "neighbours": self.neighbours}});
+        records::COUNTS.filter(near).map(task).collect()
     }
+}
 
-    /// The task, for a model that writes a program.
-    pub fn description(self) -> String {
+impl Puzzle for Circles {
+    const FILE_NAME: &str = "packing.json";
+    const OPERATORS: &[Operator] = &[Operator::Vary, Operator::Transfer];
+
+    fn description(&self) -> String {
         format!(
             "Place {} circles in the unit square so that the sum of their radii is as large as it can be. No two \
              may overlap and none may leave the square, to within 1e-12. The program is Python, and prints only \
@@ -63,26 +73,31 @@ impl Circles {
     }
 
     /// A square grid, with any circles that are left over in its gaps.
-    pub fn seed(self) -> String {
+    fn seed(&self) -> String {
         Packing::grid(self.n).to_json()
     }
 
-    /// A Python program that prints a grid.
-    pub fn python_seed(self) -> &'static str {
-        static SEEDS: [OnceLock<String>; *COUNTS.end() + 1] = [const { OnceLock::new() }; _];
+    fn python_seed(&self) -> String {
         match self.n {
-            USUAL => include_str!("../seed_packing.py"),
-            n => SEEDS[n].get_or_init(|| {
-                include_str!("../seed_any.py").replace("COUNT = 26", &format!("COUNT = {n}"))
-            }),
+            USUAL => include_str!("../seed_packing.py").into(),
+            n => include_str!("../seed_any.py").replace("COUNT = 26", &format!("COUNT = {n}")),
         }
     }
 
-    /// The tasks that a packing with this `sum` of radii announces.
-    pub(crate) fn opened_by(self, sum: f64) -> Vec<Value> {
-        let matches = records::goal(self.n).is_some_and(|goal| sum >= goal);
-        let near = |n: &usize| matches && (1..=self.neighbours.into()).contains(&n.abs_diff(self.n));
-        let task = |n| json!({"name": format!("circles-{n:02}"), "goal": records::goal(n), "data": {"n": n, "neighbours": self.neighbours}});
-        records::COUNTS.filter(near).map(task).collect()
+    /// A transfer sets out from a packing that another task has validated.
+    fn improve(&self, parent: &str, second: Option<&str>, seed: Seed) -> String {
+        let parent = Packing::from_json(parent, self.n..=self.n).unwrap_or_else(|_| Packing::grid(self.n));
+        let second = second.and_then(|second| Packing::from_json(second, COUNTS).ok());
+        let neighbour = second.filter(|second| second.0.len() != self.n);
+        search::improve(&parent, neighbour.as_ref(), &mut seed.rng()).to_json()
+    }
+
+    fn check(&self, data: &str) -> Result<Evaluation, String> {
+        let sum = Packing::from_json(data, self.n..=self.n)?.sum_of_radii();
+        let (mut evaluation, opened) = (Evaluation::from(Outcome::scored(sum)), self.opened_by(sum));
+        if !opened.is_empty() {
+            evaluation.details.metrics.insert(OPENS.into(), opened.into());
+        }
+        Ok(evaluation)
     }
 }
