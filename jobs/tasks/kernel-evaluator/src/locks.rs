@@ -4,7 +4,8 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
-use dreamlog_schemas::{Error, Result};
+use dreamlog_runner::lock_file;
+use dreamlog_schemas::Result;
 
 /// The one folder that every sandbox shares.
 pub const FOLDER: &str = "/dev/shm";
@@ -15,19 +16,18 @@ const PAUSE: Duration = Duration::from_millis(20);
 pub fn take_one(folder: &Path, ids: &[&str]) -> Result<(usize, File)> {
     loop {
         for (index, id) in ids.iter().enumerate() {
-            let path = folder.join(format!("dreamlog-gpu-{id}.lock"));
-            // Another user's file can be locked, though not written.
-            let file = File::create_new(&path).or_else(|_| File::open(&path)).map_err(TryLockError::Error);
-            match file.and_then(|file| file.try_lock().map(|()| file)) {
-                Ok(file) => return Ok((index, file)),
-                Err(TryLockError::WouldBlock) => {}
-                Err(TryLockError::Error(cause)) => {
-                    return Err(Error::failed(format!("cannot lock {}: {cause}", path.display()))
-                        .hint("remove it, or make its folder writable"));
-                }
+            if let (file, true) = lock_file(&folder.join(format!("dreamlog-gpu-{id}.lock")), lock_if_free)? {
+                return Ok((index, file));
             }
         }
         std::thread::sleep(PAUSE);
+    }
+}
+
+fn lock_if_free(file: &File) -> std::io::Result<bool> {
+    match file.try_lock() {
+        Err(TryLockError::Error(cause)) => Err(cause),
+        locked => Ok(locked.is_ok()),
     }
 }
 

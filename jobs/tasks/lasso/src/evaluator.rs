@@ -58,13 +58,15 @@ struct Timer {
 
 /// Why there is no score.
 enum Stop {
-    Candidate(&'static str, String),
-    Evaluator(Error),
+    /// The candidate is at fault: a class, and what to tell its author.
+    Fails(&'static str, String),
+    /// The machine is.
+    Broken(Error),
 }
 
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
-        Self::Evaluator(error)
+        Self::Broken(error)
     }
 }
 
@@ -90,14 +92,13 @@ impl Timer {
         let launch = Launch::Program { program: words.remove(0), stdin: None, env: BTreeMap::new() };
         let finished = slot.run_for_a_prompt(&Job { launch, args: words }, &self.recipe.secrets).await?;
         match self.sandbox.failure(&finished) {
-            Some((class, error)) => Err(Stop::Candidate(class, format!("{subject}: {error}"))),
+            Some((class, error)) => Err(Stop::Fails(class, format!("{subject}: {error}"))),
             None => Ok(finished.seconds),
         }
     }
 
     async fn build(&self, program: &Program) -> Result<Arc<[u8]>, Stop> {
-        let source =
-            program.sole().ok_or(Stop::Candidate("compile", "the program must be one file".into()))?;
+        let source = program.sole().ok_or(Stop::Fails("compile", "the program must be one file".into()))?;
         let (digest, builds) =
             (Digest::of(&source.bytes), || self.builds.lock().unwrap_or_else(PoisonError::into_inner));
         if let Some((_, binary)) = builds().iter().find(|(built, _)| *built == digest) {
@@ -108,12 +109,12 @@ impl Timer {
         place(&slot.work().join(&name), &source.bytes).map_err(broken)?;
         let words = [self.recipe.command.argv(), vec![name.display().to_string()]].concat();
         self.run(&mut slot, words, "the compiler failed").await.map_err(|stop| match stop {
-            Stop::Candidate("crash", error) => Stop::Candidate("compile", error),
+            Stop::Fails("crash", error) => Stop::Fails("compile", error),
             other => other,
         })?;
         let binary =
             left_at(&slot.work().join(BINARY), KEPT_BYTES).map(Arc::<[u8]>::from).ok_or_else(|| {
-                Stop::Candidate(
+                Stop::Fails(
                     "compile",
                     format!("the compiler left no program of up to {} MiB", KEPT_BYTES >> 20),
                 )
@@ -141,9 +142,7 @@ impl Timer {
         drop((slot, turn));
         let output = output.ok_or("the output is missing, or has more records than there are coefficients");
         let verdict = compute(move || check(&instance, &output?)).await?;
-        verdict
-            .map(|()| seconds * 1e3)
-            .map_err(|fault| Stop::Candidate("wrong", format!("{subject}: {fault}")))
+        verdict.map(|()| seconds * 1e3).map_err(|fault| Stop::Fails("wrong", format!("{subject}: {fault}")))
     }
 
     async fn score(&self, program: &Program, seed: Seed) -> Result<Evaluation, Stop> {
@@ -167,8 +166,8 @@ impl Evaluator for Timer {
         let seed = Seed(getrandom::u64().map_err(broken)?);
         let mut evaluation = match self.score(program, seed).await {
             Ok(evaluation) => evaluation,
-            Err(Stop::Candidate(class, error)) => Outcome::failed(class, error).into(),
-            Err(Stop::Evaluator(error)) => return Err(error),
+            Err(Stop::Fails(class, error)) => Outcome::failed(class, error).into(),
+            Err(Stop::Broken(error)) => return Err(error),
         };
         evaluation.details.private.insert("instances".into(), seed.0.to_string().into());
         Ok(evaluation)

@@ -3,7 +3,9 @@
 use std::fs::File;
 use std::io;
 
-use dreamlog_schemas::{Error, Result};
+use dreamlog_runner::lock_file;
+use dreamlog_runner::sandbox::broken;
+use dreamlog_schemas::Result;
 
 const LOCK_FILE: &str = "dreamlog-timing.lock";
 
@@ -24,15 +26,8 @@ impl Turn {
     }
 
     async fn take(lock: fn(&File) -> io::Result<()>) -> Result<Self> {
-        let path = || std::env::temp_dir().join(LOCK_FILE);
-        let waiting = tokio::task::spawn_blocking(move || {
-            // Another user's file can be locked, though not written.
-            let file = File::create_new(path()).or_else(|_| File::open(path()))?;
-            lock(&file).map(|()| Self { _lock: file })
-        });
-        waiting.await.map_err(io::Error::other).flatten().map_err(|cause| {
-            Error::failed(format!("cannot lock {}: {cause}", path().display()))
-                .hint("remove it, or set TMPDIR to a folder that you can write")
-        })
+        let waiting =
+            tokio::task::spawn_blocking(move || lock_file(&std::env::temp_dir().join(LOCK_FILE), lock));
+        Ok(Self { _lock: waiting.await.map_err(broken)??.0 })
     }
 }
