@@ -53,6 +53,8 @@ fn a_broken_set_up_costs_nothing() {
     let run = |setting| lab.run([1, 1, 1], &[setting]);
     run("task.evaluate=no-such-program").fails(1, &["`no-such-program` does not start"]);
     run("task.evaluate=echo done").fails(1, &["the seed fails", "not a JSON object", "no call was made"]);
+    lab.project.write("t/needy.py", "import no_such_module");
+    run("task.seed=needy.py").fails(1, &["'no_such_module'", "(Python is /", "activate an environment"]);
     run("task.seed=gone.py").fails(1, &["gone.py cannot be read", "check task.seed"]);
     run("task.metric=speed").fails(1, &["no `speed`", "Its metrics are score"]);
     run("task.timeuot=3").fails(2, &["did you mean `task.timeout`?"]);

@@ -173,6 +173,7 @@ impl Setup {
             network: false,
             gpu: false,
             env,
+            python: tools.python.clone(),
             scripts: Default::default(),
             limits,
         })

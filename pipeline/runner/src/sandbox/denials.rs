@@ -50,6 +50,11 @@ pub(super) fn explained(error: String, profile: &Profile) -> String {
         format!(
             "{error}\n(The sandbox may have denied that: {section}.read and {section}.write list more paths.)"
         )
+    } else if let Some(python) = profile.python.as_ref().filter(|_| error.contains("No module named")) {
+        format!(
+            "{error}\n(Python is {}: install the module there, or activate an environment that has it.)",
+            python.display()
+        )
     } else {
         error
     }

@@ -180,6 +180,7 @@ impl Scratch {
             network: false,
             gpu: false,
             env: Default::default(),
+            python: None,
             scripts: Default::default(),
             limits: Limits { seconds: 0.0, memory: 0, processes: 0, output: 0, file_size: 0 },
         };

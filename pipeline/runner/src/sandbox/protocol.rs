@@ -29,6 +29,8 @@ pub struct Profile {
     pub gpu: bool,
     /// Its whole environment, but for `HOME` and `TMPDIR`.
     pub env: BTreeMap<String, String>,
+    /// The Python that it runs, to be named when that lacks a module.
+    pub python: Option<PathBuf>,
     /// Files that it can read in [`super::Slot::scripts`], by name.
     pub scripts: BTreeMap<String, String>,
     /// What it may use.

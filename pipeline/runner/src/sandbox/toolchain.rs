@@ -60,6 +60,8 @@ pub struct Toolchain {
     pub command: CommandLine,
     /// Whether that starts with a Python interpreter, and not with a shell or another program.
     pub is_python: bool,
+    /// The Python that it names, or else the one that a script would start.
+    pub python: Option<PathBuf>,
     /// Installations, which a job must be able to read.
     pub installed: Vec<PathBuf>,
     /// Folders of the user's own code that Python imports from. They may hold private files too.
@@ -78,6 +80,7 @@ impl Toolchain {
         let mut tools = Self {
             command: command.clone(),
             is_python: false,
+            python: None,
             installed: Vec::new(),
             sources: Vec::new(),
             env,
@@ -157,6 +160,7 @@ impl Toolchain {
         self.installed.extend(packages);
         self.sources.extend(sources);
         self.env.extend(python.user_base.map(|base| ("PYTHONUSERBASE".into(), base)));
+        self.python = Some(python.executable);
     }
 }
 
