@@ -103,6 +103,9 @@ impl Meter {
                 let budget = self.budget.load(Ordering::Relaxed);
                 count(probes.into(), budget.into(), format!("{probes} attempts, best {}", best(so_far)));
             }
+            Progress::Spent { lap, usd, usd_per_lap } => {
+                line(&format!("lap {lap}: ending at ${usd:.2}, since limits.usd_per_lap is {usd_per_lap}"))
+            }
             Progress::Deployed { lap, probes, failed, rounds, best: found } => {
                 let all_failed = failed > 0 && failed == probes as usize;
                 let failed = if failed > 0 { format!(", of which {failed} failed") } else { String::new() };

@@ -139,6 +139,7 @@ mod tests {
             ..Node::default()
         };
         let lap = Lap {
+            capped: false,
             world: "w".into(),
             policy: "p".into(),
             given_policy: None,

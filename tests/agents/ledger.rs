@@ -51,6 +51,27 @@ fn a_dollar_cap_is_reserved_before_each_call_and_all_that_finished_is_kept() {
 }
 
 #[test]
+fn a_cap_for_each_lap_ends_it_and_the_next_has_the_whole_sum_again() {
+    let lab = Lab::rising();
+    let run = |cap| lab.run([2, 40, 10], &[PRICE, cap, "agent.max_tokens=500"]);
+    lab.run([2, 40, 10], &["limits.usd_per_lap=1"]).fails(2, &["limits.usd_per_lap is set", "agent.price"]);
+    run("limits.usd_per_lap=0.001").fails(1, &["a call may cost", "limits.usd_per_lap is 0.001"]);
+    assert_eq!(lab.server.count(), 0);
+
+    let output = run("limits.usd_per_lap=0.05").success();
+    assert!(output.stderr.contains("lap 2: ending at $0.0"), "{output}");
+    // A call costs $0.0024, and reserves less than $0.02.
+    let spent = lab.project.column("SELECT usd FROM laps");
+    assert!(
+        spent.len() == 2 && spent.iter().all(|usd| (0.03..=0.05).contains(&usd.as_f64().unwrap())),
+        "{spent:?}"
+    );
+    assert!(lab.nodes().iter().all(|node| node["status"] == "ok"));
+    lab.project.run(&["audit"]).success();
+    lab.project.run(&["dream", "--task", "t", "--set", "dream.writer=none"]).success();
+}
+
+#[test]
 fn a_target_stops_the_run() {
     let lab = Lab::rising();
     for _ in 0..2 {

@@ -158,9 +158,12 @@ impl World {
         let mut rounds = self.picks.chunk_by(|a, b| a.1.round == b.1.round).peekable();
         while let Some(round) = rounds.next() {
             let (commit, number) = (round[0].0, episode.ended() + 1);
-            let picks = episode
+            let mut picks = episode
                 .decide()
                 .map_err(|cause| (commit, format!("the policy fails in round {number}: {cause}")))?;
+            if lap.capped {
+                picks.truncate(round.len());
+            }
             let logged: Vec<_> = round.iter().map(|(_, pick)| pick.parent).collect();
             let parents: Vec<_> = picks.iter().map(|pick| pick.parent).collect();
             if logged != parents {
@@ -197,8 +200,8 @@ impl World {
         {
             return Err((*commit, format!("node {} was never picked", node.node)));
         }
-        // A policy that fails ends its world too.
-        match end.filter(|_| episode.decide().is_ok_and(|parents| !parents.is_empty())) {
+        // A policy that fails ends its world too, and so does the lap's dollar cap.
+        match end.filter(|_| !lap.capped && episode.decide().is_ok_and(|parents| !parents.is_empty())) {
             Some(end) => {
                 Err((end, format!("the world ends after round {}, but the policy goes on", episode.ended())))
             }

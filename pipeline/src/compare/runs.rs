@@ -166,6 +166,7 @@ impl Comparison {
             usd: settings.caps.usd.map(|cap| (cap - usd).max(0.0) / runs.len() as f64),
             calls,
             target: None,
+            ..settings.caps
         })
     }
 

@@ -83,7 +83,7 @@ impl Spending {
         Caps {
             calls: own.calls.into_iter().chain(calls).min(),
             usd: own.usd.into_iter().chain(usd).reduce(f64::min),
-            target: own.target,
+            ..own
         }
     }
 

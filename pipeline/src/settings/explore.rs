@@ -49,7 +49,7 @@ impl ExploreSettings {
         let (usd, calls) = (given.take_in("limits.usd", 0.0..=1e9)?, given.take("limits.calls")?);
         let (laps, seconds) = (given.take("limits.laps")?, given.take_in("limits.seconds", 0.0..=YEARS)?);
         given.expect_none_left()?;
-        Ok(Self { rules, caps: Caps { usd, calls, target: None }, laps, seconds })
+        Ok(Self { rules, caps: Caps { usd, usd_per_lap: None, calls, target: None }, laps, seconds })
     }
 }
 

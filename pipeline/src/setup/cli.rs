@@ -53,7 +53,7 @@ impl CommandPlan {
 
     fn config(&self, settings: &Settings, model: Option<&str>) -> CliConfig {
         let (agent, mut argv) = (&settings.agent, self.tools.command.argv());
-        let most_usd = agent.max_usd.or(settings.caps.usd.map(|cap| cap.min(COMMAND_USD)));
+        let most_usd = agent.max_usd.or(settings.caps.least_usd().map(|cap| cap.min(COMMAND_USD)));
         if let Some(preset) = self.preset {
             argv.extend(preset.args(model, most_usd, agent.allow_commands, settings.sandbox.confined));
         }

@@ -122,7 +122,7 @@ impl Attempter {
             .await
     }
 
-    async fn request(&self, brief: &Brief) -> Result<Request> {
+    pub async fn request(&self, brief: &Brief) -> Result<Request> {
         let parent = self.caller.recorder.log.program(&brief.program).await?;
         let mut branch = Vec::new();
         for (node, before) in brief.branch.iter().rev() {

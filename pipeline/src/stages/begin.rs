@@ -77,6 +77,7 @@ impl Driver {
                 _ => self.options.key.clone(),
             },
             limits: self.task.settings.limits.over(Limits::default())?,
+            capped: self.task.settings.caps.usd_per_lap.is_some(),
             run_seed,
             seed: run_seed.named("lap").at(number.into()),
             standing: match changed {

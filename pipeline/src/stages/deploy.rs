@@ -141,6 +141,9 @@ impl Driver {
         if self.task.settings.limits.budget.is_some_and(|budget| attempts_left(lap, record) > budget.into()) {
             return Some("deploy.budget is less than it has left to make");
         }
+        if self.task.settings.caps.usd_per_lap.is_some() && !lap.capped {
+            return Some("it began without limits.usd_per_lap");
+        }
         (lap.model.as_ref() != model).then_some("learning was turned on or off")
     }
 
@@ -200,9 +203,12 @@ impl Deployment<'_> {
             let picks = match self.record.rounds.remove(&(episode.ended() + 1)) {
                 Some(picks) => picks,
                 None => {
-                    let decided;
+                    let mut decided;
                     (decided, episode) =
                         driver.options.interrupt.compute(move || (episode.decide(), episode)).await?;
+                    if let (Ok(picks), Some(cap)) = (&mut decided, driver.task.settings.caps.usd_per_lap) {
+                        *picks = attempter.affordable(std::mem::take(picks), cap, &mut self.record).await?;
+                    }
                     match (decided, attempter.caller.ledger.halted()) {
                         (Ok(picks), None) if !picks.is_empty() => {
                             attempter.caller.recorder.record(picks.iter().cloned().map(Body::Pick)).await?;

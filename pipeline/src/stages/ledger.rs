@@ -10,7 +10,7 @@ use crate::Best;
 use crate::settings::Caps;
 
 /// Sums of prices are not exact, and a cap that is a whole number of calls should allow them all.
-const ROUNDING_USD: f64 = 1e-9;
+pub(super) const ROUNDING_USD: f64 = 1e-9;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

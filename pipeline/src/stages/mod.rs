@@ -1,5 +1,6 @@
 //! The stages of a lap, and the loop that runs them.
 
+mod allowance;
 mod attempt;
 mod begin;
 mod between;

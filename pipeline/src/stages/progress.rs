@@ -28,6 +28,8 @@ pub enum Progress<'a> {
     Abandoned { lap: u32, world: &'a str, reason: &'a str },
     /// A lap's deploy stage begins, or goes on from an earlier process.
     Deploying { lap: u32, policy: &'a str, budget: u32, resumed: bool },
+    /// A lap makes no more attempts, since the next could pass its dollar cap.
+    Spent { lap: u32, usd: f64, usd_per_lap: f64 },
     /// One more attempt has an outcome.
     Attempted { probes: u32, best: Option<f64> },
     /// A job has long been waiting to start, or cannot be asked about.

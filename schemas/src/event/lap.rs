@@ -21,6 +21,9 @@ pub struct Lap {
     /// What it may spend.
     #[serde(flatten)]
     pub limits: Limits,
+    /// Whether it has a dollar cap of its own, which may drop the last picks of any round, or all of them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub capped: bool,
     /// The run's seed.
     pub run_seed: Seed,
     /// The world's seed, from which `noise` and the attempts' seeds descend.
