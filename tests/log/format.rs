@@ -62,7 +62,7 @@ fn it_opens_audits_and_goes_on() {
     head ok commit 58
     ");
     assert_eq!(
-        (&audit[8]["detail"], &audit[10]["detail"]),
+        (&audit[8]["detail"], &audit[11]["detail"]),
         (&"10 calls for $0.1610, of which 1 lost".into(), &HEAD.into())
     );
     assert!(project.segments().is_empty(), "reading writes nothing");
