@@ -4,7 +4,8 @@ use dreamlog_schemas::event::Node;
 use dreamlog_schemas::{Digest, Outcome};
 
 use super::known::{Known, World};
-use super::run::{Entry, Extras, Omissions, failure};
+use super::omissions::Omissions;
+use super::run::{Entry, Extras, failure};
 use super::tree::Tree;
 
 /// An entry with its place in its world.

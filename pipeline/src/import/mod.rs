@@ -1,32 +1,33 @@
 //! Brings runs that other tools recorded into the log, as worlds.
 //!
-//! `find` recognises what is at a path, and a reader of `tools` or `tables` gives its runs. `tree` checks each,
-//! `known` tells which world it already is, and `graft` numbers what is new. All of that goes into one commit.
+//! `find` lists the sources at a path, and a reader of `tools` or `tables` gives their runs. `tree` checks each,
+//! `known` tells which world it already is, and `graft` numbers what is new. `record` writes that as one commit.
 
 mod find;
 mod graft;
 mod known;
+mod omissions;
+mod record;
 mod run;
+mod source;
 mod tables;
 mod tools;
 mod tree;
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use dreamlog_runner::Secrets;
-use dreamlog_schemas::rows::{BATCH_ROWS, Unstamped};
-use dreamlog_schemas::{Body, Digest, Error, Event, Result, Seed, event};
+use dreamlog_schemas::{Digest, Error, Result, event};
 use rayon::prelude::*;
 
-use self::find::Source;
-use self::graft::Graft;
-use self::known::{World, Worlds};
+use self::known::World;
+pub use self::omissions::Omissions;
 use self::run::Place;
-pub use self::run::{Omissions, Tool};
+pub use self::run::Tool;
+use self::source::Source;
 use self::tree::Tree;
-use crate::{Log, Task, TaskState};
+use crate::Task;
 
 /// The most that one file may hold.
 const MOST_MIB: u64 = 1024;
@@ -108,107 +109,6 @@ impl Import {
             let grafts = graft::onto(&World::default(), tree, &mut omissions);
             grafts.into_iter().map(|graft| graft.into_node(&name)).collect()
         }))
-    }
-
-    /// Adds what `task` lacks, all of it or none.
-    pub async fn record(self, log: &Log, task: &Task) -> Result<Summary> {
-        let Self { trees, mut omissions, cores } = self;
-        let state = TaskState::load(log.catalog(), &task.name).await?;
-        let mut worlds = Worlds::load(log.catalog(), &task.name, &trees).await?;
-        let mut items = Vec::new();
-        let minimize = state.definition.as_ref().map(|task| task.minimize).or(task.minimizes());
-        let minimize = minimize.unwrap_or(trees.iter().all(|(tree, _)| tree.run.minimize));
-        if state.definition.is_none() {
-            let folder = task.folder.as_ref().map(|folder| folder.display().to_string());
-            items.push(Item::Other(
-                state.version,
-                Body::Task(event::Task { minimize, folder, ..Default::default() }).into(),
-            ));
-        }
-        // A later run of this import may be one of the earlier ones again, or have grown from it.
-        let mut names = HashSet::new();
-        let may_repeat = trees.len() > 1
-            && trees
-                .iter()
-                .any(|(tree, _)| tree.run.tool != Tool::Table || !names.insert(tree.run.name.clone()));
-        let (mut runs, mut blobs, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-        items.reserve(trees.iter().map(|(tree, _)| tree.parents.len() + 2).sum());
-        for (tree, digest) in trees {
-            let place = worlds.home(&tree, &digest, state.version)?;
-            let (world, mut found) =
-                (&worlds.all[place], Found::of(&tree, &worlds.all[place].name, minimize));
-            if found.tool != Tool::Table && tree.run.minimize != minimize {
-                omissions
-                    .one("shown negated, runs that rank scores the other way from their task", &found.world);
-            }
-            let is_known = world.is_known_without_its_nodes(&tree, &digest);
-            let grafts = if is_known { Vec::new() } else { graft::onto(world, tree, &mut omissions) };
-            if !grafts.is_empty() {
-                worlds.all[place].size += grafts.len() as u32;
-                worlds.all[place].digests.push(digest.clone());
-                for mut graft in grafts {
-                    found.added += usize::from(!graft.entry.id.is_empty());
-                    if may_repeat && !graft.entry.id.is_empty() {
-                        worlds.remember(place, &graft.entry.id, graft.known(), found.tool != Tool::Table);
-                    }
-                    blobs.extend(graft.take_program().filter(|(digest, _)| seen.insert(digest.clone())));
-                    items.push(Item::Node(place, graft));
-                }
-                let (seed, world) = (Seed::default().named(&found.world), found.world.clone());
-                let end = Body::World(event::World { world, seed, digest: Some(digest) });
-                items.push(Item::Other(worlds.all[place].version, end.into()));
-            }
-            runs.push(found);
-        }
-        let name = task.name.clone();
-        let encode = move || {
-            let batch = |items: Vec<Item>| {
-                Unstamped::of(items.into_iter().map(|item| item.into_event(&name, &worlds)))
-            };
-            cores.install(|| items.into_par_iter().chunks(BATCH_ROWS).map(batch).collect::<Result<Vec<_>>>())
-        };
-        let (batches, stored) = futures::join!(tokio::task::spawn_blocking(encode), log.put_blobs(blobs));
-        stored?;
-        let batches =
-            batches.map_err(|cause| Error::failed(format!("cannot encode the import: {cause}")))??;
-        log.append_imported(&task.name, batches).await?;
-        Ok(Summary { runs, omissions })
-    }
-}
-
-/// An event that is yet to be made. A whole one is several times as large.
-enum Item {
-    /// With the place of its world.
-    Node(usize, Graft),
-    /// With its version.
-    Other(u32, Box<Body>),
-}
-
-impl Item {
-    fn into_event(self, task: &str, worlds: &Worlds) -> Event {
-        let (version, body) = match self {
-            Self::Node(place, graft) => {
-                let world = &worlds.all[place];
-                (world.version, Body::Node(graft.into_node(&world.name)))
-            }
-            Self::Other(version, body) => (version, *body),
-        };
-        Event { task: task.into(), lap: None, version, body }
-    }
-}
-
-impl Found {
-    fn of(Tree { run, .. }: &Tree, world: &str, minimize: bool) -> Self {
-        let best = run.entries.iter().filter_map(|entry| entry.outcome.score()).reduce(f64::max);
-        Self {
-            world: world.into(),
-            tool: run.tool,
-            nodes: run.entries.len(),
-            failed: run.entries.iter().filter(|entry| entry.outcome.fail_class().is_some()).count(),
-            programs: run.entries.iter().filter_map(run::Entry::blob).count(),
-            added: 0,
-            best: best.map(|best| if minimize { -best } else { best }),
-        }
     }
 }
 

@@ -5,7 +5,8 @@ use dreamlog_schemas::Result;
 
 use super::{Layout, REQUIRED, Rows, missing, no_columns};
 use crate::import::bad_entry;
-use crate::import::run::{Omissions, Place, Run};
+use crate::import::omissions::Omissions;
+use crate::import::run::{Place, Run};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 

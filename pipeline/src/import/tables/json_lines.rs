@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 
 use super::{Layout, Rows, missing};
 use crate::import::bad_entry;
-use crate::import::run::{Omissions, Place, Run};
+use crate::import::omissions::Omissions;
+use crate::import::run::{Place, Run};
 
 /// A root may go without `parent`, and a failure without `score`.
 const ON_EACH_LINE: [&str; 4] = ["world", "node", "step", "status"];

@@ -9,7 +9,8 @@ use dreamlog_schemas::{Error, Outcome, Result};
 use indexmap::IndexMap;
 
 use super::bad_entry;
-use super::run::{Entry, Extras, Omissions, Place, Run, Tool, amount, failure, words};
+use super::omissions::Omissions;
+use super::run::{Entry, Extras, Place, Run, Tool, amount, failure, words};
 
 const REQUIRED: [&str; 6] = ["world", "node", "parent", "step", "score", "status"];
 const OPTIONAL: [&str; 7] = ["fail_class", "error", "program", "note", "metrics", "usd", "seconds"];

@@ -12,7 +12,8 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use rayon::prelude::*;
 
 use super::{Layout, REQUIRED, Rows, missing, no_columns};
-use crate::import::run::{Omissions, Place, Run};
+use crate::import::omissions::Omissions;
+use crate::import::run::{Place, Run};
 
 /// Parquet packs a billion like rows in a few megabytes, so the size of the file is no limit.
 const MOST_ROWS: i64 = 30_000_000;

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{read_json, scored};
-use crate::import::run::{Entry, Extras, Omissions, Run, Tool, amount, failure, words};
+use crate::import::omissions::Omissions;
+use crate::import::run::{Entry, Extras, Run, Tool, amount, failure, words};
 
 #[derive(Deserialize)]
 struct Journal {

@@ -7,7 +7,8 @@ use serde_json::Map;
 
 use super::scored;
 use crate::import::MOST_MIB;
-use crate::import::run::{Entry, Extras, Omissions, Run, Tool, failure, words};
+use crate::import::omissions::Omissions;
+use crate::import::run::{Entry, Extras, Run, Tool, failure, words};
 use crate::import::tables::delimited::Sheet;
 use crate::import::tables::number;
 use crate::read_text;

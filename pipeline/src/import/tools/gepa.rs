@@ -9,7 +9,8 @@ use serde_json::{Map, Value};
 
 use super::read_json;
 use crate::import::MOST_MIB;
-use crate::import::run::{Entry, Extras, Omissions, Run, Tool, failure};
+use crate::import::omissions::Omissions;
+use crate::import::run::{Entry, Extras, Run, Tool, failure};
 use crate::read_text;
 
 #[derive(Default, Deserialize)]

@@ -8,8 +8,10 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Row};
 use serde_json::{Map, Value};
 
-use super::{Copies, scored};
-use crate::import::run::{Entry, Extras, Omissions, Run, Tool, amount, failure, words};
+use super::copies::Copies;
+use super::scored;
+use crate::import::omissions::Omissions;
+use crate::import::run::{Entry, Extras, Run, Tool, amount, failure, words};
 
 /// How often a database is copied again, if its run wrote to it meanwhile.
 const COPY_TRIES: usize = 5;
