@@ -234,3 +234,21 @@ fn programs_and_metrics_come_along_but_keys_do_not() {
         project.read("best.py") == "score = 2\n" && best["diff"].as_str().unwrap().contains("-score = 1")
     );
 }
+
+#[test]
+fn a_best_program_that_came_after_the_last_checkpoint_is_kept() {
+    let project = Project::new();
+    // This fork records no changes, which `best` must not be taken for.
+    let unexplained = with(program("p1", Some("p0"), 2.0), "metadata", json!({}));
+    checkpoint(&project, "run", 5, &[program("p0", None, 1.0), unexplained]);
+    let info = json!({"id": "p7", "parent_id": "p1", "timestamp": 7, "metrics": {"combined_score": 3}});
+    project.write("run/best/best_program_info.json", info.to_string());
+    project.write("run/best/best_program.py", "score = 3\n");
+    import(&project, "run").success();
+    assert_eq!(json!(shape(&project)), json!([["p0", null, 1.0], ["p1", "p0", 2.0], ["p7", "p1", 3.0]]));
+    assert_eq!(project.value("SELECT blob(blob) FROM nodes WHERE name = 'p7'"), "score = 3\n");
+
+    // The run is resumed, and its next checkpoint has that program.
+    checkpoint(&project, "run", 10, &[program("p7", Some("p1"), 3.0)]);
+    assert!(import(&project, "run").success().stderr.contains("imported 0 worlds"));
+}

@@ -8,6 +8,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::omissions::Omissions;
 use super::source::{Kind, Source, file_name, holds_programs, is_packed_trace, recognise};
+use super::tools::openevolve::run_of_best;
 
 /// Folders of many files and no runs.
 const PASSED_OVER: [&str; 4] = ["__pycache__", "__MACOSX", "node_modules", "site-packages"];
@@ -79,6 +80,8 @@ impl Found<'_> {
                 omissions.one("left out, links to folders", here.display());
             } else if let Some(kind) = here.is_file().then(|| recognise(here)).flatten() {
                 self.add_file(here, kind);
+            } else if let Some(run) = run_of_best(here) {
+                self.source(run, Kind::OpenEvolve).evolved.best = Some(here.into());
             } else if is_packed_trace(here) {
                 omissions.one("left out, traces that are not plain JSON", here.display());
             }

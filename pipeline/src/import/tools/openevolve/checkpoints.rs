@@ -9,7 +9,7 @@ use dreamlog_schemas::{Error, Result};
 use rayon::prelude::*;
 
 use super::program::{Program, Record};
-use super::readable;
+use super::{UNREADABLE_PROGRAMS, readable};
 use crate::import::omissions::Omissions;
 use crate::import::tools::read_json;
 
@@ -42,7 +42,7 @@ pub(super) fn read(checkpoints: &[PathBuf], omissions: &mut Omissions) -> Result
         files.iter().for_each(|(name, (_, folders))| ask_ahead(&folders[0].join(name)));
         files.iter().map(read)
     });
-    let mut records = readable(records.collect(), "left out, program files that cannot be read", omissions)?;
+    let mut records = readable(records.collect(), UNREADABLE_PROGRAMS, omissions)?;
     records.par_sort_unstable_by(|a, b| {
         a.entry.step.total_cmp(&b.entry.step).then_with(|| a.entry.id.cmp(&b.entry.id))
     });

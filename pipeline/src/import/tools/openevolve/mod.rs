@@ -1,5 +1,6 @@
-//! OpenEvolve and SkyDiscover: the programs of all checkpoints, and the edges of any trace, merged by id.
+//! OpenEvolve and SkyDiscover: the programs of all checkpoints, of any trace and of `best`, merged by id.
 
+mod best;
 mod checkpoints;
 mod islands;
 mod program;
@@ -10,11 +11,14 @@ use std::path::PathBuf;
 
 use dreamlog_schemas::{Outcome, Result};
 
+pub(in crate::import) use self::best::run_of_best;
 use self::program::{Origin, Record};
 pub(in crate::import) use self::trace::is_trace;
 use super::scored;
 use crate::import::omissions::Omissions;
 use crate::import::run::{Entry, Run, Tool};
+
+const UNREADABLE_PROGRAMS: &str = "left out, program files that cannot be read";
 
 /// The files of one run.
 #[derive(Default)]
@@ -22,6 +26,8 @@ pub(in crate::import) struct Files {
     /// The `programs` folders, the oldest checkpoint's first.
     pub checkpoints: Vec<PathBuf>,
     pub traces: Vec<PathBuf>,
+    /// What describes the program in its folder `best`.
+    pub best: Option<PathBuf>,
 }
 
 pub(in crate::import) fn read(name: String, files: &Files, omissions: &mut Omissions) -> Result<Run> {
@@ -29,7 +35,12 @@ pub(in crate::import) fn read(name: String, files: &Files, omissions: &mut Omiss
     for trace in &files.traces {
         records.extend(trace::read(trace, omissions)?);
     }
-    // An edge's word for a program yields to a checkpoint's, and a mention to either.
+    match files.best.as_deref().map(best::read).transpose() {
+        Ok(best) => records.extend(best),
+        Err(cause) if records.is_empty() => return Err(cause),
+        Err(cause) => omissions.one(UNREADABLE_PROGRAMS, cause),
+    }
+    // The first word on a program is the fullest, unless it is only a mention.
     records.sort_by_key(|record| record.origin == Origin::Mentioned);
     let mut seen = HashSet::with_capacity(records.len());
     records.retain(|record| seen.insert(record.entry.id.clone()));

@@ -60,6 +60,8 @@ pub(super) enum Origin {
     Seeded,
     /// A trace names it only as a parent.
     Mentioned,
+    /// Only the folder `best` has it, which does not say.
+    Best,
 }
 
 pub(super) struct Record {
