@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{checkpoint, program, shape};
+use super::{checkpoint, program, shape, with};
 use crate::support::Project;
 
 #[test]
@@ -81,4 +81,24 @@ fn a_table_may_grow_or_be_cut_but_not_change() {
     project.write("programs.csv", first.replace("status", "status,program").replace("ok", "ok,code"));
     assert!(project.run(&["import", "programs.csv"]).success().stderr.contains("imported with none: 2"));
     assert_eq!(project.commits(), 2);
+}
+
+#[test]
+fn runs_whose_metrics_suggest_different_problems_are_named() {
+    let project = Project::new();
+    for (number, (run, metrics)) in [
+        ("all/a", json!({"combined_score": 3, "radii": 1})),
+        ("all/b", json!({"combined_score": 2, "radii": 1, "time": 1})),
+        ("all/c", json!({"combined_score": 1, "distance": 1})),
+        ("later", json!({"combined_score": 1, "speed": 1})),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        checkpoint(&project, run, 1, &[with(program(&format!("p{number}"), None, 0.0), "metrics", metrics)]);
+    }
+    for (path, unlike) in [("all", "c"), ("later", "later")] {
+        let told = project.run(&["import", path, "--task", "t"]).success().stderr;
+        assert!(told.contains(&format!("the metrics of `{unlike}` are not those of `a`")), "{told}");
+    }
 }

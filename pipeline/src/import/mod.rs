@@ -6,6 +6,7 @@
 mod find;
 mod graft;
 mod known;
+mod mixture;
 mod omissions;
 mod record;
 mod run;

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::graft::{self, Graft};
 use super::known::Worlds;
+use super::mixture::Mixture;
 use super::run::{Entry, Tool};
 use super::tree::Tree;
 use super::{Found, Import, Summary};
@@ -27,11 +28,12 @@ impl Import {
             let definition = Body::Task(event::Task { minimize, folder, ..Default::default() });
             draft.items.push(Item::Other(state.version, definition.into()));
         }
-        let mut runs = Vec::new();
+        let (mut runs, mut mixture) = (Vec::new(), Mixture::default());
         for (tree, digest) in trees {
             let place = draft.worlds.home(&tree, &digest, state.version)?;
             let world = &draft.worlds.all[place];
             let mut found = Found::of(&tree, &world.name, minimize);
+            mixture.add(&found.world, &tree.run);
             if found.tool != Tool::Table && tree.run.minimize != minimize {
                 omissions
                     .one("shown negated, runs that rank scores the other way from their task", &found.world);
@@ -43,6 +45,10 @@ impl Import {
             }
             runs.push(found);
         }
+        if state.definition.is_some() {
+            mixture.add_earlier(log.catalog(), &task.name).await?;
+        }
+        mixture.warn(&mut omissions);
         draft.commit(log, &task.name, cores).await?;
         Ok(Summary { runs, omissions })
     }
