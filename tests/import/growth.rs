@@ -102,3 +102,13 @@ fn runs_whose_metrics_suggest_different_problems_are_named() {
         assert!(told.contains(&format!("the metrics of `{unlike}` are not those of `a`")), "{told}");
     }
 }
+
+#[test]
+fn a_run_of_failures_alone_is_known_again() {
+    let project = Project::new();
+    project.write("run/results.tsv", "commit\tval_bpb\tstatus\na\t0\tcrash\nb\t0\tcrash\n");
+    for _ in 0..2 {
+        project.run(&["import", "run", "--task", "t"]).success();
+    }
+    assert_eq!(project.column("SELECT world FROM worlds"), ["run"]);
+}

@@ -171,3 +171,26 @@ fn imported_worlds_are_dreamt_on_but_are_not_laps() {
     assert_eq!(project.column("SELECT world FROM laps"), ["lap-1.2"]);
     assert_eq!(project.column("SELECT DISTINCT lap FROM dreams ORDER BY lap"), [0, 1]);
 }
+
+#[test]
+fn a_quote_that_never_closes_does_not_swallow_the_rows_below() {
+    let project = Project::new();
+    let table = |note| format!("world,node,parent,step,score,status,note\nw,r,,0,1,ok,{note}");
+    project.write("in.csv", table("\"wider\nw,a,r,1,2,ok,deeper\n"));
+    project.run(&["import", "in.csv", "--task", "t"]).fails(1, &["line 2: a quote is never closed"]);
+    assert_eq!(nodes(table("\"two\nlines, \"\"quoted\"\"\"")).len(), 1);
+}
+
+#[test]
+fn joined_files_may_each_have_a_byte_order_mark() {
+    let (first, second) = (format!("\u{feff}{CLEAN}"), format!("\u{feff}{}", CLEAN.replace("w,", "v,")));
+    assert_eq!(nodes(first + &second).len(), 8);
+}
+
+#[test]
+fn a_message_quotes_only_the_ends_of_a_long_cell() {
+    let project = Project::new();
+    project.write("in.csv", format!("{CLEAN}w,x,root,4,1,{}\n", "é".repeat(100_000)));
+    let told = project.run(&["import", "in.csv", "--task", "t"]).fails(1, &["line 6: `status` is `é"]).stderr;
+    assert!(told.len() < 2_000, "{told}");
+}

@@ -252,3 +252,18 @@ fn a_best_program_that_came_after_the_last_checkpoint_is_kept() {
     checkpoint(&project, "run", 10, &[program("p7", Some("p1"), 3.0)]);
     assert!(import(&project, "run").success().stderr.contains("imported 0 worlds"));
 }
+
+#[test]
+fn a_node_with_no_id_is_refused_and_a_negative_duration_is_left_out() {
+    let project = Project::new();
+    project.write("aide/journal.json", json!({"nodes": [{"code": "x"}], "node2parent": {}}).to_string());
+    import(&project, "aide").fails(1, &["a node has no id"]);
+    checkpoint(
+        &project,
+        "run",
+        1,
+        &[with(program("p0", None, 1.0), "metadata", json!({"iteration_time": -3}))],
+    );
+    import(&project, "run").success();
+    assert_eq!(project.value("SELECT count(seconds) FROM nodes"), 0);
+}

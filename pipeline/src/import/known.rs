@@ -10,6 +10,7 @@ use arrow::datatypes::{Float64Type, Int64Type};
 use dreamlog_queries::Catalog;
 use dreamlog_schemas::{Body, Digest, Error, Result};
 
+use super::brief;
 use super::run::{Entry, Tool};
 use super::tree::Tree;
 
@@ -136,7 +137,8 @@ impl Worlds {
 
     /// Notes a node of the world at `place`. With `for_tools`, a run can be recognised by it.
     pub fn remember(&mut self, place: usize, id: &str, known: Known, for_tools: bool) {
-        if for_tools && (known.score.is_some() || known.blob.is_some() || known.node == 0) {
+        // A run of failures alone is known by its first attempt, which an added root makes node 1.
+        if for_tools && (known.score.is_some() || known.blob.is_some() || known.node <= 1) {
             self.holders.entry((id.into(), known.score.map(f64::to_bits))).or_default().push(place);
         }
         self.all[place].nodes.insert(id.into(), known);
@@ -172,8 +174,10 @@ impl Worlds {
             },
             None => "a lap recorded it".into(),
         };
-        Err(Error::failed(format!("the task already has a different world named `{name}`: {difference}"))
-            .hint("rename the world in the file, or import into another task; nothing was imported"))
+        Err(Error::failed(brief(&format!(
+            "the task already has a different world named `{name}`: {difference}"
+        )))
+        .hint("rename the world in the file, or import into another task; nothing was imported"))
     }
 
     fn same_run(&self, tree: &Tree) -> Option<usize> {

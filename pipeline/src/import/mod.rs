@@ -18,7 +18,7 @@ mod tree;
 use std::path::Path;
 use std::sync::Arc;
 
-use dreamlog_runner::Secrets;
+use dreamlog_runner::{Secrets, abridged};
 use dreamlog_schemas::{Digest, Error, Result, event};
 use rayon::prelude::*;
 
@@ -32,6 +32,8 @@ use crate::Task;
 
 /// The most that one file may hold.
 const MOST_MIB: u64 = 1024;
+
+const MESSAGE_BYTES: usize = 1_500;
 
 /// The runs at a path, checked and ready to record.
 pub struct Import {
@@ -77,6 +79,7 @@ impl Import {
         let (own, secrets) = (path.to_owned(), Secrets::new(task.keys()));
         let read = tokio::task::spawn_blocking(move || Self::read_here(&own, &secrets, threads)).await;
         read.map_err(|cause| Error::failed(format!("{} cannot be read: {cause}", path.display())))?
+            .map_err(|error| Error { message: brief(&error.message), ..error })
     }
 
     fn read_here(path: &Path, secrets: &Secrets, threads: usize) -> Result<Self> {
@@ -129,6 +132,11 @@ fn grow(source: &Source, secrets: &Secrets) -> Result<(Vec<(Tree, Digest)>, Omis
     let trees: Vec<Result<_>> = runs.into_par_iter().map(tree).collect();
     let trees = trees.into_iter().collect::<Result<_>>().map_err(|error| error.at(source.path.display()))?;
     Ok((trees, omissions))
+}
+
+/// A message quotes what is at fault, which may be most of a file.
+fn brief(message: &str) -> String {
+    abridged(message, MESSAGE_BYTES).replace('\n', " ")
 }
 
 fn bad_entry(place: Place, problem: impl std::fmt::Display, hint: &str) -> Error {

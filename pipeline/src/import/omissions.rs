@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::brief;
+
 /// What an import did not take as it stood: how many of each sort, and the first example.
 #[derive(Debug, Clone, Default)]
 pub struct Omissions(BTreeMap<&'static str, (usize, Option<String>)>);
@@ -16,7 +18,7 @@ impl Omissions {
     pub(super) fn one(&mut self, sort: &'static str, example: impl ToString) {
         let (count, first) = self.0.entry(sort).or_default();
         *count += 1;
-        first.get_or_insert_with(|| example.to_string());
+        first.get_or_insert_with(|| brief(&example.to_string()));
     }
 
     pub(super) fn absorb(&mut self, other: Self) {

@@ -56,6 +56,9 @@ impl Tree {
 fn parents(Run { name, tool, entries, .. }: &Run) -> Result<Vec<Option<u32>>> {
     let mut places = HashMap::with_capacity(entries.len());
     for (at, Entry { place, id, .. }) in (0..).zip(entries) {
+        if id.is_empty() {
+            return Err(bad_entry(*place, "a node has no id", "give each node of a world its own id"));
+        }
         if let Some(other) = places.insert(id.as_str(), at) {
             let problem =
                 format_args!("node `{id}` of world `{name}` is also on {}", entries[other as usize].place);

@@ -79,13 +79,25 @@ impl<'a> Sheet<'a> {
             let start = body.len() - body[after_previous..].trim_start_matches(['\r', '\n']).len();
             line += line_breaks(&body[counted..start]);
             counted = start;
-            let is_name = |(name, cell): (&String, &str)| cell.trim().eq_ignore_ascii_case(name);
+            if records.position().byte() == body.len() as u64 && self.leaves_a_quote_open(&body[start..]) {
+                let hint = "close it, or put quotes around the cell and double those within it";
+                return Err(bad_entry(Place::Line(line), "a quote is never closed", hint));
+            }
+            // A file that was joined to another keeps its byte-order mark too.
+            let is_name = |(name, cell): (&String, &str)| {
+                cell.trim_start_matches('\u{feff}').trim().eq_ignore_ascii_case(name)
+            };
             let is_header = start == 0 || self.names.iter().zip(&record).all(is_name);
             if !is_header && !record.iter().all(|cell| cell.trim().is_empty()) {
                 visit(Place::Line(line), &record)?;
             }
         }
         Ok(())
+    }
+
+    /// The reader takes the end of the text for a closing quote, so that all the rows below would be one cell.
+    fn leaves_a_quote_open(&self, last_row: &str) -> bool {
+        reader(&format!("{last_row}\nanother row"), self.separator, self.quoting).byte_records().count() == 1
     }
 }
 

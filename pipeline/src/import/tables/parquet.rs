@@ -1,6 +1,7 @@
 //! A Parquet file, whose columns may have any type that reads as text.
 
 use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
@@ -35,10 +36,19 @@ fn open(path: &Path) -> Result<(ParquetRecordBatchReaderBuilder<File>, Layout)> 
 }
 
 pub(in crate::import) fn has_columns(path: &Path) -> bool {
-    open(path).is_ok()
+    guarded(|| open(path)).is_ok()
 }
 
 pub(in crate::import) fn read(path: &Path, omissions: &mut Omissions) -> Result<Vec<Run>> {
+    guarded(|| runs(path, omissions))
+}
+
+/// The `parquet` crate panics on some damage, which is no reason to give up the other runs of a folder.
+fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(unreadable("it is damaged")))
+}
+
+fn runs(path: &Path, omissions: &mut Omissions) -> Result<Vec<Run>> {
     let (file, layout) = open(path)?;
     if file.metadata().file_metadata().num_rows() > MOST_ROWS {
         return Err(Error::failed(format!("it has more than {MOST_ROWS} rows")).hint("split it by `world`"));

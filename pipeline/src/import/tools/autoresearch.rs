@@ -35,12 +35,12 @@ fn entries(text: &str, omissions: &mut Omissions) -> Result<Vec<Entry>> {
     })?;
     // An agent writes these rows with no escapes, so a quote in a description may never close.
     let mut swallows_rows = false;
-    sheet.each_row(|_, record| {
+    let with_quotes = sheet.each_row(|_, record| {
         let is_row = |line: &str| line.split(char::from(sheet.separator)).count() >= sheet.names.len();
         swallows_rows |= record.iter().any(|cell| cell.lines().skip(1).any(is_row));
         Ok(())
-    })?;
-    sheet.quoting = !swallows_rows;
+    });
+    sheet.quoting = with_quotes.is_ok() && !swallows_rows;
 
     let (mut entries, mut kept) = (Vec::new(), None);
     sheet.each_row(|place, record| {

@@ -53,12 +53,10 @@ impl Iteration {
             proposals.retain(|proposal| proposal.new_subsample_scores.is_some());
         }
         proposals.resize_with(proposals.len().max(accepted.len()), Proposal::default);
-        let gain = |at: usize| {
-            let [own, parents] = proposals[at].totals().map(Option::unwrap_or_default);
-            own - parents
-        };
+        let totals = proposals.iter().map(|proposal| proposal.totals().map(Option::unwrap_or_default));
+        let gains: Vec<_> = totals.map(|[own, parents]| own - parents).collect();
         let mut winners = Vec::from_iter(0..proposals.len());
-        winners.sort_by(|&a, &b| gain(b).total_cmp(&gain(a)));
+        winners.sort_by(|&a, &b| gains[b].total_cmp(&gains[a]));
         winners.truncate(accepted.len());
         winners.sort_unstable();
         let candidates: HashMap<_, _> = winners.into_iter().zip(accepted).collect();

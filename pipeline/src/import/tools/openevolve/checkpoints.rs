@@ -19,7 +19,10 @@ const FILES_AHEAD: usize = 256;
 pub(super) fn read(checkpoints: &[PathBuf], omissions: &mut Omissions) -> Result<Vec<Record>> {
     let mut holders = HashMap::<OsString, (u64, Vec<&Path>)>::new();
     for folder in checkpoints {
-        let unreadable = |cause| Error::failed(format!("{} cannot be read: {cause}", folder.display()));
+        let unreadable = |cause| {
+            Error::failed(format!("{} cannot be read: {cause}", folder.display()))
+                .hint("check its permissions")
+        };
         for file in std::fs::read_dir(folder).map_err(unreadable)? {
             let file = file.map_err(unreadable)?;
             let name = file.file_name();

@@ -24,6 +24,8 @@ pub(super) fn copies(records: &[Record]) -> Copies {
     }
     let is_seed = |record: &&Record| record.origin == Origin::Attempt && record.entry.parent.is_none();
     let seeds: Vec<_> = records.iter().filter(is_seed).map(|record| &record.entry).collect();
+    let mut seeds_by_code = HashMap::<_, Vec<_>>::new();
+    seeds.iter().for_each(|&seed| seeds_by_code.entry(seed.blob()).or_default().push(seed));
     // Some forks explain no change at all, and then only the code can tell.
     let explains =
         records.iter().any(|record| record.origin == Origin::Attempt && record.entry.parent.is_some());
@@ -36,8 +38,9 @@ pub(super) fn copies(records: &[Record]) -> Copies {
             Origin::Migrant => entry.parent.clone(),
             Origin::Unexplained if explains || has_parents_code() => entry.parent.clone(),
             Origin::Seeded => {
-                let seed = seeds.iter().rfind(|seed| seed.step <= entry.step && seed.blob() == entry.blob());
-                seed.or(seeds.first()).map(|seed| seed.id.clone())
+                let alike = seeds_by_code.get(&entry.blob()).map_or(&[][..], Vec::as_slice);
+                let earlier = &alike[..alike.partition_point(|seed| seed.step <= entry.step)];
+                earlier.last().or(seeds.first()).map(|seed| seed.id.clone())
             }
             _ => continue,
         };

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use crate::import::run::{Entry, Extras, failure, words};
+use crate::import::run::{Entry, Extras, amount, failure, words};
 use crate::import::tools::scored;
 
 const SCORE: &str = "combined_score";
@@ -93,7 +93,7 @@ impl Program {
         let is_skydiscover = self.solution.is_some();
         let mut extras = Extras::of(self.code.or(self.solution), metrics);
         (extras.note, extras.details.feedback) = (words(metadata.changes.as_ref()), feedback);
-        extras.seconds = metadata.iteration_time.as_f64();
+        extras.seconds = amount(metadata.iteration_time.as_f64());
         let step = self.timestamp.as_f64().or(self.iteration_found).unwrap_or_default();
         let entry = Entry {
             id: self.id,

@@ -50,7 +50,10 @@ fn edges(trace: &Path, omissions: &mut Omissions) -> Result<Vec<Edge>> {
     }
     let text = read_text(trace, MOST_MIB)?;
     let edge = |(place, line)| {
-        lenient_json(line).map_err(|cause| Error::failed(format!("{}, {place}: {cause}", trace.display())))
+        lenient_json(line).map_err(|cause| {
+            Error::failed(format!("{}, {place}: {cause}", trace.display()))
+                .hint("check that it is a trace of OpenEvolve's, with an object on each line")
+        })
     };
     let lines: Vec<_> = json_lines::lines(&text).collect();
     readable(
