@@ -1,10 +1,12 @@
 //! Reads the JSON object that an evaluator prints last.
 
+mod lenient;
+
 use dreamlog_schemas::Outcome;
 use dreamlog_schemas::event::Details;
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+pub use self::lenient::lenient_json;
 use crate::text::abridged;
 
 /// How much of an error or of feedback is kept.
@@ -14,6 +16,9 @@ pub const TEXT_BYTES: usize = 8_000;
 const METRIC_BYTES: usize = 1_000;
 const MOST_METRICS: usize = 200;
 
+/// Well below the depth at which JSON is refused, since the event that holds a metric must be read again.
+const MOST_NESTING: usize = 64;
+
 /// The metric in which an evaluator announces tasks to `explore`. It has more room, and no prompt shows it.
 pub const OPENS: &str = "opens";
 const OPENS_BYTES: usize = 64 << 10;
@@ -21,38 +26,14 @@ const OPENS_BYTES: usize = 64 << 10;
 /// The metric that is the mean of the numeric ones, unless there is one of this name.
 pub const MEAN: &str = "mean";
 
-/// The last object in `stdout` that has a line to itself.
-pub(crate) fn last_object(stdout: &str) -> Option<Map<String, Value>> {
+/// The last line of `stdout` that is not blank, if it is an object.
+pub fn last_object(stdout: &str) -> Option<Map<String, Value>> {
     let line = stdout.lines().map(str::trim).rfind(|line| !line.is_empty())?;
     lenient_json(line).ok()
 }
 
-/// Reads JSON that may hold bare non-numbers, which become strings.
-pub fn lenient_json<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
-    serde_json::from_str(text).or_else(|_| serde_json::from_str(&with_quoted_non_numbers(text)))
-}
-
-/// Python prints `NaN`, `Infinity` and `-Infinity` bare, C prints `nan` and `inf`, and JSON has none of them.
-fn with_quoted_non_numbers(line: &str) -> String {
-    let (mut quoted, mut in_string, mut rest) = (String::new(), false, line);
-    while let Some(first) = rest.chars().next() {
-        let length = match first {
-            '\\' if in_string => 1 + rest[1..].chars().next().map_or(0, char::len_utf8),
-            _ if in_string || !(first.is_ascii_alphanumeric() || first == '-') => first.len_utf8(),
-            _ => rest.find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c)).unwrap_or(rest.len()),
-        };
-        let (token, after) = rest.split_at(length);
-        match token.parse::<f64>() {
-            Ok(number) if !in_string && !number.is_finite() => quoted += &format!("\"{number}\""),
-            _ => quoted += token,
-        }
-        (in_string, rest) = (in_string ^ (first == '"'), after);
-    }
-    quoted
-}
-
 /// The outcome that `report` gives for `metric`, and all else that it says.
-pub(super) fn read(mut report: Map<String, Value>, metric: &str) -> (Outcome, Details) {
+pub fn read(mut report: Map<String, Value>, metric: &str) -> (Outcome, Details) {
     let text = |value: Value| match value {
         Value::Null | Value::Bool(false) => None,
         Value::String(text) => Some(abridged(&text, TEXT_BYTES)).filter(|text| !text.is_empty()),
@@ -84,7 +65,16 @@ pub fn kept(metrics: Map<String, Value>) -> Map<String, Value> {
         (true, bytes) => Some((name, format!("it has {bytes} bytes, and may have {OPENS_BYTES}").into())),
         (false, _) => None,
     };
-    metrics.into_iter().filter_map(small).take(MOST_METRICS).collect()
+    let shallow = metrics.into_iter().filter(|(_, value)| nesting(value) <= MOST_NESTING);
+    shallow.filter_map(small).take(MOST_METRICS).collect()
+}
+
+fn nesting(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(nesting).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(nesting).max().unwrap_or(0),
+        _ => 0,
+    }
 }
 
 /// The number that `report` gives for `metric`, or why there is none.
@@ -133,6 +123,13 @@ mod tests {
             outcome("noise\n{\"score\": -1.5e-3, \"other\": NaN}\n\n", "score").score(),
             Some(-0.0015)
         );
+    }
+
+    #[test]
+    fn a_metric_too_deep_to_be_read_from_an_event_is_not_kept() {
+        let line = format!(r#"{{"score": 1, "deep": {}{}}}"#, "[".repeat(126), "]".repeat(126));
+        let (_, details) = read(last_object(&line).unwrap(), "score");
+        assert_eq!(Vec::from_iter(details.metrics.keys()), ["score"]);
     }
 
     #[test]
