@@ -1,5 +1,6 @@
 //! EVOLVE-BLOCK markers. In a file that has them, only what lies between them may change.
 
+use crate::text::abridged;
 use crate::{File, Program};
 
 const START: &str = "EVOLVE-BLOCK-START";
@@ -9,13 +10,22 @@ pub(super) fn is_marked(program: &Program) -> bool {
     program.files.values().any(|file| frozen(file).is_some())
 }
 
+/// A line with both markers speaks of them, as a program's opening comment may.
+fn opens(line: &str) -> bool {
+    line.contains(START) && !line.contains(END)
+}
+
+fn closes(line: &str) -> bool {
+    line.contains(END) && !line.contains(START)
+}
+
 /// The lines outside the blocks, with the markers, if there are any. Blank lines and blanks at the end of a
 /// line do not count.
 fn frozen(file: &File) -> Option<Vec<&str>> {
-    let (text, mut inside) = (file.text().filter(|text| text.contains(START))?, false);
+    let (text, mut inside) = (file.text().filter(|text| text.lines().any(opens))?, false);
     let outside = |line: &&str| {
         let was_inside = inside;
-        inside = line.contains(START) || (inside && !line.contains(END));
+        inside = opens(line) || (inside && !closes(line));
         !(line.is_empty() || was_inside && inside)
     };
     Some(text.lines().map(str::trim_end).filter(outside).collect())
@@ -34,7 +44,7 @@ pub(super) fn check(parent: &Program, child: &Program) -> Result<(), String> {
         if let Some(line) = before.get(same).or(after.get(same)) {
             return Err(format!(
                 "{file} was changed outside the EVOLVE-BLOCK markers, near: {}",
-                line.trim()
+                abridged(line, 200)
             ));
         }
     }

@@ -8,7 +8,7 @@ mod patch;
 mod presets;
 mod price;
 mod prompt;
-mod reply;
+pub mod reply;
 mod structured;
 mod wire;
 

@@ -2,6 +2,11 @@
 
 use std::ops::Range;
 
+use memchr::memmem::Finder;
+
+/// Parts the keys of pieces of text. UTF-8 never has this byte.
+const BOUNDARY: u8 = 0xFF;
+
 /// Where a SEARCH text is in a file.
 pub(super) struct Match {
     range: Range<usize>,
@@ -9,9 +14,9 @@ pub(super) struct Match {
     indents: Option<(String, String)>,
 }
 
-/// The ways to look, the strictest first. Texts have no carriage returns.
+/// The ways to look, the strictest first. Each gives at most two matches.
 pub(super) const WAYS: [fn(&str, &str) -> Vec<Match>; 3] = [
-    |text, search| whole_lines(text, search, |line| Some(line.into())),
+    |text, search| whole_lines(text, search, |line| Some(line.trim_end_matches(['\r', '\n']).into())),
     |text, search| {
         whole_lines(text, search, |line| {
             Some(line.split_whitespace().collect()).filter(|line: &String| !line.is_empty())
@@ -22,40 +27,54 @@ pub(super) const WAYS: [fn(&str, &str) -> Vec<Match>; 3] = [
 
 /// The runs of lines whose keys are those of `search`. A line with no key is passed over.
 fn whole_lines(text: &str, search: &str, key: impl Fn(&str) -> Option<String>) -> Vec<Match> {
-    let keyed = |text| -> (Vec<String>, Vec<&str>) {
-        str::split_inclusive(text, '\n')
-            .filter_map(|line| Some((key(line.trim_end_matches('\n'))?, line)))
-            .unzip()
-    };
-    let ((keys, lines), (wanted, wanted_lines)) = (keyed(text), keyed(search));
-    let offset = |line: &str| line.as_ptr().addr() - text.as_ptr().addr();
-    let indent = |lines: &[&str]| {
-        let line = lines.iter().find(|line| !line.trim().is_empty()).unwrap_or(&"");
+    let keyed = |text| str::split_inclusive(text, '\n').filter_map(|line| Some((key(line)?, line)));
+    let indent = |text: &str| {
+        let line = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
         line[..line.len() - line.trim_start().len()].to_owned()
     };
-    let found = keys.windows(wanted.len().max(1)).enumerate().filter(|(_, window)| *window == wanted).take(2);
-    let at = |(first, _)| {
-        let lines: &[&str] = &lines[first..first + wanted.len()];
-        let last = lines[lines.len() - 1];
-        Match {
-            range: offset(lines[0])..offset(last) + last.len(),
-            indents: Some((indent(&wanted_lines), indent(lines))),
-        }
-    };
-    found.map(at).collect()
+    let at =
+        |range: Range<usize>| Match { indents: Some((indent(search), indent(&text[range.clone()]))), range };
+    runs(text, search, keyed).into_iter().map(at).collect()
 }
 
+/// Words are matched whole, since `x = 1` is not in `max = 10`.
 fn within_lines(text: &str, search: &str) -> Vec<Match> {
-    let search = search.trim();
-    // `x = 1` is not in `max = 10`.
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let splits_a_word = |at: usize| text[..at].ends_with(is_word) && text[at..].starts_with(is_word);
-    let ranges = text.match_indices(search).map(|(start, _)| start..start + search.len());
-    ranges
-        .filter(|range| !splits_a_word(range.start) && !splits_a_word(range.end))
-        .take(2)
-        .map(|range| Match { range, indents: None })
-        .collect()
+    let keyed = |text| words_and_signs(text).map(|piece| (piece, piece));
+    runs(text, search.trim(), keyed).into_iter().map(|range| Match { range, indents: None }).collect()
+}
+
+fn words_and_signs(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let word = text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
+        let (piece, rest) = text.split_at(word.max(text.chars().next()?.len_utf8()));
+        text = rest;
+        Some(piece)
+    })
+}
+
+/// The first two places, which may overlap, where pieces of `text` have the keys of all the pieces of `search`.
+/// `keyed` cuts a text into slices of itself. The keys are joined, so that repetitive text takes linear time too.
+fn runs<'a, Key: AsRef<str>, Pieces: Iterator<Item = (Key, &'a str)>>(
+    text: &'a str,
+    search: &'a str,
+    keyed: impl Fn(&'a str) -> Pieces,
+) -> Vec<Range<usize>> {
+    let [keys, wanted] = [text, search].map(|text| {
+        let mut joined = vec![BOUNDARY];
+        keyed(text).for_each(|(key, _)| joined.extend(key.as_ref().bytes().chain([BOUNDARY])));
+        joined
+    });
+    let finder = Finder::new(&wanted);
+    let first = finder.find(&keys);
+    let second = first.and_then(|first| Some(first + 1 + finder.find(&keys[first + 1..])?));
+    let count = |keys: &[u8]| memchr::memchr_iter(BOUNDARY, keys).count();
+    let offset = |piece: &str| piece.as_ptr().addr() - text.as_ptr().addr();
+    let range = |at: usize| {
+        let pieces = keyed(text).skip(count(&keys[..at])).take(count(&wanted) - 1);
+        let ranges = pieces.map(|(_, piece)| offset(piece)..offset(piece) + piece.len());
+        ranges.reduce(|first, last| first.start..last.end)
+    };
+    first.into_iter().chain(second).filter_map(range).collect()
 }
 
 impl Match {

@@ -2,6 +2,7 @@
 //! An error is written for the model, which sees it in its next prompt.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use super::{blocks, patch};
 use crate::text::abridged;
@@ -21,17 +22,24 @@ fn answer(reply: &str) -> String {
 }
 
 /// The words before the code.
-pub(super) fn note(reply: &str) -> Option<String> {
+pub fn note(reply: &str) -> Option<String> {
     let answer = answer(reply);
     let prose: Vec<_> =
         answer.lines().take_while(|line| fence(line).is_none() && !is_marker(line, '<', "SEARCH")).collect();
     Some(abridged(&prose.join(" "), NOTE_BYTES).replace('\n', " ")).filter(|note| !note.is_empty())
 }
 
-pub(super) fn apply(reply: &str, parent: &Program) -> Result<Program, String> {
+/// The program that `reply` makes of `parent`, or why there is none.
+pub fn apply(reply: &str, parent: &Program) -> Result<Program, String> {
+    if parent.sole().is_some_and(|file| file.text().is_none()) {
+        return Err("the current program is not text".into());
+    }
     let answer = answer(reply);
     let lines: Vec<_> = answer.split_inclusive('\n').collect();
-    let text = |(path, file): (&String, &File)| Some((path.clone(), file.text()?.replace("\r\n", "\n")));
+    let text = |(path, file): (&String, &File)| {
+        let text = file.text()?;
+        Some((path.clone(), if is_from_windows(text) { text.replace("\r\n", "\n") } else { text.into() }))
+    };
     let before: BTreeMap<_, _> = parent.files.iter().filter_map(text).collect();
     let mut texts = before.clone();
     if lines.iter().any(|line| is_marker(line, '<', "SEARCH")) {
@@ -41,16 +49,24 @@ pub(super) fn apply(reply: &str, parent: &Program) -> Result<Program, String> {
     }
     let mut child = parent.clone();
     for (path, text) in texts.into_iter().filter(|(path, text)| before.get(path) != Some(text)) {
+        if text.contains('\0') {
+            return Err("the reply's code has a NUL character; write it as an escape".into());
+        }
         let inside =
             |outer: &str, inner: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
         if let Some(other) = child.files.keys().find(|other| inside(other, &path) || inside(&path, other)) {
             return Err(format!("`{path}` and `{other}` cannot both be files"));
         }
         let file = child.files.entry(path).or_insert(File { bytes: Vec::new(), executable: false });
-        let windows = file.text().is_some_and(|text| text.contains("\r\n"));
+        let windows = file.text().is_some_and(is_from_windows);
         file.bytes = if windows { text.replace('\n', "\r\n") } else { text }.into_bytes();
     }
     blocks::check(parent, &child).map(|()| child)
+}
+
+/// Whether all of its lines end in CRLF. A file with a stray one must not get more, least of all after `#!`.
+fn is_from_windows(text: &str) -> bool {
+    text.contains('\n') && text.matches('\n').count() == text.matches("\r\n").count()
 }
 
 fn is_marker(line: &str, sign: char, word: &str) -> bool {
@@ -58,10 +74,11 @@ fn is_marker(line: &str, sign: char, word: &str) -> bool {
     line.len() - rest.len() >= 5 && rest.trim_start() == word
 }
 
-/// The backticks that `line` starts with, if they are enough for a fence.
+/// The backticks that `line` starts with, if they are enough for a fence and are not closed on the same line.
 fn fence(line: &str) -> Option<&str> {
     let line = line.trim_start();
-    Some(&line[..line.len() - line.trim_start_matches('`').len()]).filter(|ticks| ticks.len() >= 3)
+    let (ticks, rest) = line.split_at(line.len() - line.trim_start_matches('`').len());
+    (ticks.len() >= 3 && !rest.contains('`')).then_some(ticks)
 }
 
 /// The file that the last of `before` names, not counting blank lines and fences.
@@ -71,15 +88,16 @@ fn named_file(before: &[&str], texts: &BTreeMap<String, String>) -> Option<Strin
     }
     let line = before.iter().rfind(|line| !line.trim().is_empty() && fence(line).is_none())?;
     let name = line.trim_matches(|c: char| c.is_whitespace() || "#*`:\"'".contains(c));
-    let name = name.strip_prefix("./").unwrap_or(name);
-    let like_a_path =
-        name.contains(['.', '/']) && !name.ends_with(['.', '/']) && !name.contains(char::is_whitespace);
-    (texts.contains_key(name) || like_a_path).then(|| name.into())
+    let is_a_word = !name.ends_with(['.', '/']) && !name.contains(char::is_whitespace);
+    // `lib//a.py` is `lib/a.py`, with its markers.
+    let path: PathBuf = Path::new(name).components().collect();
+    let path = path.strip_prefix(".").unwrap_or(&path).to_str()?;
+    (texts.contains_key(path) || is_a_word && path.contains(['.', '/'])).then(|| path.into())
 }
 
 fn put(texts: &mut BTreeMap<String, String>, path: String, text: String) -> Result<(), String> {
     if !texts.contains_key(&path) && !Program::can_hold(&path) {
-        return Err(format!("`{path}` cannot be a file of the program"));
+        return Err(format!("`{}` cannot be a file of the program", abridged(&path, 300)));
     }
     texts.insert(path, text);
     Ok(())
@@ -89,7 +107,8 @@ fn apply_blocks(mut lines: &[&str], texts: &mut BTreeMap<String, String>) -> Res
     for number in 1..=MOST_BLOCKS {
         let Some(start) = lines.iter().position(|line| is_marker(line, '<', "SEARCH")) else { return Ok(()) };
         let (named, body) = (named_file(&lines[..start], texts), &lines[start + 1..]);
-        let end = body.iter().position(|line| is_marker(line, '>', "REPLACE"));
+        let mut own_lines = body.iter().take_while(|line| !is_marker(line, '<', "SEARCH"));
+        let end = own_lines.position(|line| is_marker(line, '>', "REPLACE"));
         // A heading may be underlined with a longer row of the same sign.
         let middle = end.and_then(|end| {
             let body = &body[..end];
@@ -162,6 +181,9 @@ fn apply_files(mut lines: &[&str], texts: &mut BTreeMap<String, String>) -> Resu
                 *earlier = text;
             }
         }
+        if files.len() == MOST_BLOCKS {
+            return Err(format!("the reply has {MOST_BLOCKS} files or more"));
+        }
         lines = &body[end + 1..];
     }
     if files.values().all(|text| text.trim().is_empty()) {
@@ -231,6 +253,56 @@ mod tests {
             (applied(&reply, PARENT).unwrap(), note(&reply).unwrap()),
             (child, "Five is more.".into())
         );
+    }
+
+    #[test]
+    fn matches_that_overlap_are_two() {
+        assert!(applied(&block("x * x", "y"), "z = x * x * x\n").unwrap_err().contains("more than once"));
+    }
+
+    #[test]
+    fn a_long_search_in_a_repetitive_program_is_quick() {
+        let (parent, search) = ("0,\n".repeat(200_000), "0,\n".repeat(100_000) + "1,");
+        let start = std::time::Instant::now();
+        assert!(applied(&block(&search, ""), &parent).unwrap_err().contains("was not found"));
+        assert!(start.elapsed().as_secs() < 20);
+    }
+
+    #[test]
+    fn a_block_that_is_not_closed_does_not_take_in_the_next() {
+        let reply = format!("<<<<<<< SEARCH\n    y = 1\n=======\n    y = 4\n{}", block("y = 2", "y = 3"));
+        assert!(applied(&reply, PARENT).unwrap_err().contains("block 1 lacks"));
+    }
+
+    #[test]
+    fn code_within_a_line_opens_no_block() {
+        assert_eq!(applied("```x = 2``` is better:\n```python\nx = 2\n```", "x = 1\n").unwrap(), "x = 2\n");
+    }
+
+    #[test]
+    fn a_line_that_names_both_markers_opens_no_block() {
+        let parent = format!("# Edit between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END.\n{PARENT}");
+        assert!(applied(&block("import math", "import os"), &parent).unwrap_err().contains("outside"));
+    }
+
+    #[test]
+    fn a_stray_carriage_return_does_not_spread() {
+        assert_eq!(applied(&block("b", "c"), "#!/bin/sh\na\r\nb\n").unwrap(), "#!/bin/sh\na\r\nc\n");
+    }
+
+    #[test]
+    fn a_program_stays_text_and_one_file_stays_one() {
+        assert!(applied(&block("x", "'\0'"), "x\n").unwrap_err().contains("NUL"));
+        assert!(applied("a.py\n```\nx\n```", "\0").unwrap_err().contains("not text"));
+    }
+
+    #[test]
+    fn another_spelling_of_a_path_is_the_same_file() {
+        let file = File { bytes: PARENT.into(), executable: false };
+        let parent = Program { files: [("lib/a.py".into(), file)].into() };
+        for (path, problem) in [("lib//a.py", "has lost its"), ("././lib/./a.py/b.py", "cannot both")] {
+            assert!(apply(&format!("{path}\n```\nx\n```"), &parent).unwrap_err().contains(problem), "{path}");
+        }
     }
 
     #[test]
