@@ -65,15 +65,40 @@ fn declaration(text: &str, words: &[&str]) -> Result<Param, String> {
         |text: &str| kind.parse_alike(text).ok_or_else(|| format!("`{text}` is not {}", kind.type_name()));
     let start = default.as_ptr().addr() - text.as_ptr().addr();
     let (default_at, default) = (start..start + default.len(), value(default)?);
-    let rest =
-        rest.iter().take_while(|word| !word.starts_with("--")).copied().collect::<String>().to_lowercase();
+    let rest: Vec<_> = rest.iter().copied().take_while(|word| !word.starts_with("--")).collect();
+    let rest = rest.join(" ").to_lowercase();
     let range = match rest.strip_prefix("in").and_then(|range| range.split_once("..")) {
-        Some((low, high)) => Some((value(low)?, value(high)?)),
+        // `0...5` may end at 5 or at 0.5.
+        Some((low, high)) if !rest.contains("...") => Some((value(low.trim())?, value(high.trim())?)),
         None if rest.is_empty() => None,
-        None => return Err(format!("the range of `{name}` cannot be read")),
+        _ => return Err(format!("the range of `{name}` cannot be read")),
     };
     match range {
         Some((low, high)) if low > high => Err(format!("the range {low}..{high} is empty")),
         _ => Ok(Param { name: name.to_lowercase(), default, range, default_at }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Candidate, Policy, Value};
+
+    fn compile(header: &str) -> dreamlog_schemas::Result<std::sync::Arc<Policy>> {
+        Policy::compile("p", &format!("{header}\nSELECT node FROM frontier"))
+    }
+
+    #[test]
+    fn a_range_may_have_blanks_but_its_numbers_are_never_guessed() {
+        let range =
+            |text| compile(&format!("-- param x float 1 in {text}")).map(|policy| policy.params()[0].range);
+        assert_eq!(range("0 .. .5 -- half"), Ok(Some((Value::Float(0.0), Value::Float(0.5)))));
+        assert!(range("1..10 20").unwrap_err().message.contains("`10 20` is not"));
+        assert!(range("0...5").unwrap_err().message.contains("cannot be read"));
+    }
+
+    #[test]
+    fn line_ends_that_were_converted_twice_give_the_same_policy() {
+        let id = |header| Candidate::with_defaults(&compile(header).unwrap()).id();
+        assert_eq!(id("-- param x int 1\r\r"), id("-- param x int 1"));
     }
 }

@@ -41,7 +41,11 @@ impl Policy {
     /// Compiles `text`. An error names the policy and the line.
     pub fn compile(name: &str, text: &str) -> Result<Arc<Self>> {
         // One policy has one text, and so one id, whichever editor saved it.
-        let text = format!("{}\n", text.trim_end().replace("\r\n", "\n"));
+        let text = text
+            .trim_end()
+            .split('\n')
+            .flat_map(|line| [line.trim_end_matches('\r'), "\n"])
+            .collect::<String>();
         let located = |Fault { line, error }| error.at(format_args!("policy {name}, line {line}"));
         let params = header::parse(&text).map_err(located)?;
         let source = Source::parse(&text, &params).map_err(located)?;
