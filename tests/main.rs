@@ -12,6 +12,7 @@ mod cups;
 mod dreaming;
 mod executors;
 mod explore;
+mod fuzz;
 mod import;
 mod laps;
 mod learning;

@@ -176,6 +176,13 @@ pub fn shared(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(name)
 }
 
+/// The seeds of a random search: `0..count`, unless `DREAMLOG_TEST_SEEDS` gives others in that form.
+pub fn seeds(count: u64) -> std::ops::Range<u64> {
+    let Ok(given) = std::env::var("DREAMLOG_TEST_SEEDS") else { return 0..count };
+    let (first, end) = given.split_once("..").expect("DREAMLOG_TEST_SEEDS is FIRST..END");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
 /// Python with DuckDB and PyArrow.
 pub fn python() -> Command {
     Command::new(std::env::var_os("DREAMLOG_TEST_PYTHON").unwrap_or("python3".into()))

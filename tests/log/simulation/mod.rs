@@ -284,9 +284,7 @@ fn simulate(seed: u64) -> (Vec<Event>, Vec<String>) {
 
 #[test]
 fn a_thousand_histories_lose_nothing_repeat_no_logged_call_and_pass_the_audit() {
-    let seeds = std::env::var("DREAMLOG_TEST_SEEDS").unwrap_or("0..1000".into());
-    let (first, end) = seeds.split_once("..").unwrap();
-    let (mut met, seeds) = (BTreeMap::<&str, usize>::new(), first.parse().unwrap()..end.parse().unwrap());
+    let (mut met, seeds) = (BTreeMap::<&str, usize>::new(), crate::support::seeds(1000));
     for (events, errors) in seeds.clone().map(simulate) {
         let has = |wanted: fn(&Body) -> bool| events.iter().any(|event| wanted(&event.body));
         let troubles = [
