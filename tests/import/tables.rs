@@ -1,5 +1,8 @@
 //! Tables of nodes.
 
+use parquet::file::metadata::{
+    ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader, ParquetMetaDataWriter,
+};
 use serde_json::{Value, json};
 
 use super::arrays;
@@ -193,4 +196,29 @@ fn a_message_quotes_only_the_ends_of_a_long_cell() {
     project.write("in.csv", format!("{CLEAN}w,x,root,4,1,{}\n", "é".repeat(100_000)));
     let told = project.run(&["import", "in.csv", "--task", "t"]).fails(1, &["line 6: `status` is `é"]).stderr;
     assert!(told.len() < 2_000, "{told}");
+}
+
+#[test]
+fn a_parquet_file_that_makes_its_reader_panic_is_only_left_out() {
+    let project = Project::with_worlds(CLEAN);
+    let query = "SELECT world, node, parent, depth AS step, score, status FROM nodes";
+    let mut bytes = project.command(&["sql", query, "--format", "parquet"]).output().unwrap().stdout;
+    project.write("runs/damaged.parquet", &bytes);
+    let file = std::fs::File::open(project.path("runs/damaged.parquet")).unwrap();
+    let footer = ParquetMetaDataReader::new().parse_and_finish(&file).unwrap();
+    let negative = |column: &ColumnChunkMetaData| {
+        column.clone().into_builder().set_total_compressed_size(-1).build().unwrap()
+    };
+    let group = footer.row_group(0);
+    let group =
+        group.clone().into_builder().set_column_metadata(group.columns().iter().map(negative).collect());
+    let footer = ParquetMetaData::new(footer.file_metadata().clone(), vec![group.build().unwrap()]);
+    ParquetMetaDataWriter::new(&mut bytes, &footer).finish().unwrap();
+    project.write("runs/damaged.parquet", bytes);
+    project.write("runs/whole.csv", CLEAN);
+    let told = project.run(&["import", "runs", "--task", "u"]).success().stderr;
+    assert!(
+        told.contains("4 new nodes") && told.contains("damaged.parquet: it cannot be read as Parquet"),
+        "{told}"
+    );
 }
