@@ -41,7 +41,7 @@ fn runs_imported_under_another_name_are_found_from_inside_a_tasks_folder() {
     inside(&["import", "old.csv", "--task", "old"]).success();
     let dreamt = inside(&["dream", "--set", "dream.candidates=8"]).success();
     assert!(dreamt.stderr.contains("the winner is "), "{dreamt}");
-    inside(&["report"]).success();
+    inside(&["report"]).fails(0, &["its only one, `old`"]);
     inside(&["report", "--task", "."]).fails(1, &["no task `mine`"]);
 }
 
@@ -80,6 +80,10 @@ fn best_tells_what_made_it_and_never_overwrites_the_seed() {
     assert_eq!(origin.split('|').map(str::trim).collect::<Vec<_>>()[3..5], ["7", "python3"], "{best}");
     project.run(&["best", "--out", "mine"]).fails(2, &["is the task's seed"]);
     assert_eq!(project.read("mine/gaps.py"), seed);
+
+    project.run(&["init", "other"]).success();
+    let mut inside = project.command(&["best", "--store", "../store", "--out", "."]);
+    Output::of(inside.current_dir(project.path("other"))).fails(2, &["is the task's seed"]);
 }
 
 #[test]
@@ -102,4 +106,17 @@ fn a_night_that_fails_or_is_capped_can_be_told_from_its_log() {
     let capped = night("limits.calls=6");
     assert!(capped.iter().any(|line| line["event"] == "stopped" && line["task"] == "mine"), "{capped:?}");
     assert_eq!(project.rows(&["status"])[0]["open_lap"], 2);
+}
+
+#[test]
+fn a_task_that_is_only_settings_resumes() {
+    let project = with_a_task();
+    let settings =
+        ["task.seed=mine/gaps.py", "task.evaluate=sh score.sh", "agent.command=sh -c 'echo >> gaps.py'"];
+    project.write("score.sh", r#"echo '{"score": 1}'"#);
+    for _ in 0..2 {
+        let settings = settings.map(|setting| ["--set", setting]).concat();
+        project.run(&[&ONE_LAP[..], &["bare"], &settings].concat()).success();
+    }
+    assert_eq!(project.column("SELECT lap FROM laps ORDER BY 1"), [1, 2]);
 }

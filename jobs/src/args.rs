@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 use dreamlog_pipeline::Log;
+use dreamlog_schemas::Digest;
 
 use crate::commands::{
     AuditArgs, ClusterArgs, CompareArgs, ExploreArgs, ExportArgs, JobArgs, ModelArgs, ReportArgs, SqlArgs,
@@ -252,6 +253,10 @@ pub enum Beyond {
 /// An empty key is most likely a variable that was not set, and would make one lap ever.
 pub fn parse_key(text: &str) -> Result<String, &'static str> {
     Some(text.trim().to_owned()).filter(|key| !key.is_empty()).ok_or("it is empty")
+}
+
+pub fn parse_digest(text: &str) -> Result<Digest, String> {
+    text.trim().to_lowercase().try_into()
 }
 
 fn parse_param(text: &str) -> Result<(String, Vec<String>), &'static str> {

@@ -79,12 +79,11 @@ impl Store {
 
     /// Deploys, dreams and selects until the task has `laps` finished laps. After a crash, the same call resumes.
     pub async fn run(&self, search: &Search, laps: u32) -> Result<Ending> {
-        let Search { seed, agent, evaluator, mut settings, .. } = search.clone();
-        // The settings name no agent, so dreams would not know where this one's laps start.
-        if !agent.is_free() {
-            settings.insert(0, "deploy.start=best".into());
-        }
-        let task = Task::named(&search.task, &settings)?;
+        let Search { seed, agent, evaluator, .. } = search.clone();
+        let mut task = Task::named(&search.task, &search.settings)?;
+        task.settings.start_as_suits(&*agent);
+        let options =
+            RunOptions { seed: search.run_seed, ..RunOptions::of(Some(&self.0), &task, None, false).await? };
         let minimize = task.minimizes().unwrap_or(false);
         self.0.store().make()?;
         let scoring = Digest::of(format!("{minimize} {}", search.evaluator_revision));
@@ -101,7 +100,6 @@ impl Store {
             known: [].into(),
             fingerprint: fingerprint.into(),
         };
-        let options = RunOptions { seed: search.run_seed, ..RunOptions::default() };
         let driver = Driver { log: self.0.clone(), task, options, progress: Arc::new(|_| {}) };
         let ending = driver.run(&mut problem, Until::Laps(laps)).await;
         futures::join!(problem.agent.close(), problem.evaluator.close(), self.0.close());

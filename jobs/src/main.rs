@@ -8,6 +8,7 @@ mod messages;
 mod output;
 mod progress;
 mod shipped;
+mod signals;
 mod workspace;
 
 use std::process::ExitCode;

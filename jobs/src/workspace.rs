@@ -1,11 +1,11 @@
-//! Finds what the command line names: the store, the task and policies.
+//! Finds what the command line names: the store and the task.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use dreamlog_pipeline::{Log, LogOptions, Store, StoreOptions, Task, TaskState, read_text};
-use dreamlog_queries::{Policy, library};
-use dreamlog_schemas::{Error, Result, suggest};
+use dreamlog_pipeline::explore::as_explored;
+use dreamlog_pipeline::{Log, LogOptions, Store, StoreOptions, Task, TaskState};
+use dreamlog_schemas::{Error, Result};
 
 use crate::args::Common;
 use crate::messages::{note, warn};
@@ -30,7 +30,7 @@ impl Common {
     }
 
     pub async fn log_if_any(&self) -> Result<Option<Arc<Log>>> {
-        let log = self.open().await?;
+        let log = self.open(self.store()?).await?;
         Ok((log.head() > 0 || log.store().is_made()?).then_some(log))
     }
 
@@ -38,7 +38,7 @@ impl Common {
     pub async fn log_to_write(&self, opened: Option<Arc<Log>>) -> Result<Arc<Log>> {
         let log = match opened {
             Some(log) => log,
-            None => self.open().await?,
+            None => self.open(self.store()?).await?,
         };
         log.store().make()?;
         // A forgotten --store would otherwise go unseen, and its spending caps start afresh.
@@ -59,8 +59,8 @@ impl Common {
         LogOptions { at: self.at, warn: Arc::new(warn), ..usual }
     }
 
-    async fn open(&self) -> Result<Arc<Log>> {
-        Log::open_on(self.cluster.workers()?.as_ref(), self.store()?, self.log_options()).await
+    pub async fn open(&self, store: Store) -> Result<Arc<Log>> {
+        Log::open_on(self.cluster.workers()?.as_ref(), store, self.log_options()).await
     }
 
     /// The task that `--task` names; without it, this folder's, or else the only one in `log`.
@@ -73,10 +73,32 @@ impl Common {
         let (task, logged) = (self.task(Some(log)).await?, log.catalog().tasks().await?);
         match &logged[..] {
             [only] if self.task.is_none() && *only != task.name => {
+                note(&format!("the store has no task `{}`, so this is of its only one, `{only}`", task.name));
                 shipped::completed(self.task_named(Some(log), only).await?)
             }
             _ => log.catalog().expect_task(&task.name).await.map(|()| task),
         }
+    }
+
+    /// As [`Self::task`], for a command that evaluates: with all that a portfolio would give it.
+    pub async fn runnable_task(&self, log: Option<&Log>) -> Result<Task> {
+        let task = as_explored(log, self.task(log).await?, &self.set, shipped::completed).await?;
+        let is_defined =
+            task.folder.is_some() || task.settings.builtin.is_some() || task.seed_name().is_some();
+        let name = &task.name;
+        let Some(log) = log.filter(|_| !is_defined && !shipped::names().any(|shipped| shipped == name))
+        else {
+            return Ok(task);
+        };
+        let problem = match TaskState::load(log.catalog(), name).await?.definition.map(|logged| logged.folder)
+        {
+            Some(Some(folder)) => format!("task `{name}` was in {folder}, and is not there now"),
+            Some(None) => format!("the store has the history of task `{name}`, but no evaluator for it"),
+            None => return Ok(task),
+        };
+        let hint =
+            format!("a store holds no evaluator: give --task the path of a task's folder named `{name}`");
+        Err(Error::usage(problem).hint(hint))
     }
 
     async fn task_as_written(&self, log: Option<&Log>) -> Result<Task> {
@@ -120,23 +142,4 @@ async fn only_task(log: Option<&Log>) -> Result<String> {
         several => format!("one of {}", several.join(", ")),
     };
     Err(Error::usage("no task was named").hint(format!("give --task {choices}")))
-}
-
-/// The policy in the file `name`, or else the shipped one or the revision of that name.
-pub async fn policy(log: Option<&Log>, task: &Task, name: &str) -> Result<Arc<Policy>> {
-    let path = Path::new(name);
-    if path.exists() && !path.is_dir() {
-        return Policy::compile(
-            &path.file_stem().unwrap_or_default().to_string_lossy(),
-            &read_text(path, 1)?,
-        );
-    }
-    let found = match log {
-        Some(log) => log.catalog().policy(&task.name, name).await?,
-        None => library::find(name).transpose()?,
-    };
-    found.ok_or_else(|| {
-        let problem = format!("`{name}` is not a file, a shipped policy or a revision in the store");
-        Error::failed(problem).hint(suggest(name, library::names()))
-    })
 }

@@ -38,7 +38,9 @@ pub use learning::Models;
 pub use log::{Log, LogOptions, Store, StoreOptions, Warn};
 pub use settings::{SETTINGS_FILE, Settings, Start};
 pub use setup::{Fingerprint, Problem, Scoring, Setup, Shipped, Source};
-pub use stages::{Driver, Ending, Progress, RunOptions, Stage, TaskState, Until, choose, dream_again};
+pub use stages::{
+    Driver, Ending, Progress, RunOptions, Stage, TaskState, Until, choose, dream_again, find_policy,
+};
 pub use task::Task;
 pub use text::read_text;
 

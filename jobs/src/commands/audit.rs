@@ -4,15 +4,14 @@ use clap::{Args, value_parser};
 use dreamlog_pipeline::audit::{Audit, Entry, Rescore};
 use dreamlog_schemas::{Digest, Error, Result};
 
-use super::columns::{print_columns, texts};
-use super::stages::runnable;
-use crate::args::Common;
+use super::rows::{print_columns, texts};
+use crate::args::{Common, parse_digest};
 use crate::{activity, shipped};
 
 #[derive(Args)]
 pub struct AuditArgs {
     /// The head's hash from an earlier audit; fail if the log has lost it
-    #[arg(long, value_name = "HASH", value_parser = |text: &str| Digest::try_from(text.trim().to_lowercase()))]
+    #[arg(long, value_name = "HASH", value_parser = parse_digest)]
     expect: Option<Digest>,
     /// Evaluate N attempts again, the best first
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
@@ -29,7 +28,7 @@ pub async fn audit(common: &Common, args: AuditArgs) -> Result<()> {
     let task = match common.task.is_some() || args.rescore.is_some() {
         // A store that is too damaged to open is just what an audit is for.
         true => match (common.log_if_any().await.ok().flatten(), args.rescore) {
-            (log, Some(_)) => Some(runnable(common, log.as_deref()).await?),
+            (log, Some(_)) => Some(common.runnable_task(log.as_deref()).await?),
             (log, None) => Some(common.task(log.as_deref()).await?),
         },
         false => None,
@@ -45,9 +44,7 @@ pub async fn audit(common: &Common, args: AuditArgs) -> Result<()> {
     audit.cross_check = args.cross_check;
     audit.dreams = args.dreams.unwrap_or(audit.dreams);
     audit.rescore = rescore;
-    let report = audit.run().await;
-
-    let report = report?;
+    let report = audit.run().await?;
     let entries = report.entries();
     let column = |part: fn(&Entry) -> String| texts(entries.iter().map(part).map(Some));
     let columns = vec![

@@ -1,13 +1,12 @@
 //! `best`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use dreamlog_pipeline::{Best, Lineage, Task, TaskState};
 use dreamlog_runner::Program;
 use dreamlog_schemas::{Error, Result};
 
-use super::columns::{counts, floats, print_columns, texts};
-use super::reading::print_query;
+use super::rows::{counts, floats, print_columns, print_query, texts};
 use crate::args::Common;
 use crate::messages::note;
 use crate::output::{Format, print_text};
@@ -42,7 +41,9 @@ pub async fn best(common: &Common, out: Option<&Path>) -> Result<()> {
         if let Some(seed) = seed.or_else(|| steps.iter().find_map(|step| step.blob.as_ref())) {
             diff = Some(program.diff_from(&log.program(seed).await?, &name));
         }
-        out.map(|out| save(&program, out, &name, &task)).transpose()?;
+        // The task of the working folder may be another.
+        let seeds = [task.seed_path(), common.task(Some(&log)).await?.seed_path()];
+        out.map(|out| save(&program, out, &name, &seeds)).transpose()?;
     }
 
     let mut summary = vec![
@@ -96,13 +97,10 @@ fn file_name(task: &Task, program: &Program) -> String {
 }
 
 /// A sole file goes into `out` if that is a folder.
-fn save(program: &Program, out: &Path, name: &str, task: &Task) -> Result<()> {
+fn save(program: &Program, out: &Path, name: &str, seeds: &[Option<PathBuf>]) -> Result<()> {
     let path = if program.sole().is_some() && out.is_dir() { out.join(name) } else { out.into() };
-    if task
-        .seed_path()
-        .and_then(|seed| seed.canonicalize().ok())
-        .is_some_and(|seed| path.canonicalize().is_ok_and(|path| path == seed))
-    {
+    let mut seeds = seeds.iter().filter_map(|seed| seed.as_ref()?.canonicalize().ok());
+    if path.canonicalize().is_ok_and(|path| seeds.any(|seed| seed == path)) {
         return Err(Error::usage(format!("{} is the task's seed", path.display()))
             .hint("give --out another path; to make the best the seed, copy it over afterwards"));
     }

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Float64Array, Int64Array, StringArray};
+use arrow::array::{ArrayRef, Int64Array};
 use clap::{Args, value_parser};
 use dreamlog_pipeline::compare::{Arm, Comparison, LapMeans, Row};
-use dreamlog_pipeline::{Log, Setup, Source, Task};
+use dreamlog_pipeline::{Log, Setup, Source, Task, find_policy};
 use dreamlog_queries::{Candidate, library};
 use dreamlog_schemas::{Error, Limits, Result};
 use serde_json::Value;
 
-use super::columns::print_columns;
-use super::stages::interrupt_on_signals;
+use super::rows::{counts, floats, print_columns, texts};
 use crate::args::Common;
 use crate::messages::note;
 use crate::output::Format;
-use crate::{activity, shipped, workspace};
+use crate::signals::interrupt_on_signals;
+use crate::{activity, shipped};
 
 const BASELINE: &str = "fixed";
 /// The fewest and the most, unless a number is given.
@@ -54,7 +54,7 @@ pub struct CompareArgs {
 
 pub async fn compare(common: &Common, args: CompareArgs) -> Result<()> {
     let log = common.log_if_any().await?;
-    let task = super::stages::runnable(common, log.as_deref()).await?;
+    let task = common.runnable_task(log.as_deref()).await?;
     let arms = arms(&args.arms, log.as_deref(), &task).await?;
     let mut setup = Setup::new(&task, shipped::behind(&task)?, common.threads())?;
     let keeps = args.keep || Comparison::pays(&task);
@@ -118,7 +118,7 @@ async fn arms(names: &[String], log: Option<&Log>, task: &Task) -> Result<Vec<(S
             "paper" => Arm::Aiming { objective: "paper", recorded: true },
             "thrift" => Arm::Aiming { objective: "thrift", recorded: false },
             "best_shape" => Arm::BestShape,
-            _ => Arm::Fixed(Candidate::with_defaults(&workspace::policy(log, task, name).await.map_err(
+            _ => Arm::Fixed(Candidate::with_defaults(&find_policy(log, task, name).await.map_err(
                 |error| {
                     let hint = error.hint.iter().map(|hint| format!("{hint}; ")).collect::<String>();
                     error.hint(hint + "an arm may also be dreaming, fixed, paper, thrift or best_shape")
@@ -137,7 +137,7 @@ fn figures(digits: usize, values: impl Iterator<Item = Option<f64>>) -> ArrayRef
     let rounded = |value: f64| {
         format!("{value:.0$e}", digits - 1).parse::<f64>().ok().filter(|value| value.is_finite())
     };
-    Arc::new(Float64Array::from_iter(values.map(|value| value.and_then(rounded))))
+    floats(values.map(|value| value.and_then(rounded)))
 }
 
 fn means(laps: &[LapMeans]) -> Columns {
@@ -149,16 +149,14 @@ fn means(laps: &[LapMeans]) -> Columns {
 }
 
 fn curves(rows: &[Row]) -> Columns {
-    let arms = StringArray::from_iter_values(
-        rows.iter().flat_map(|row| vec![&row.arm; row.laps.len()]).collect::<Vec<_>>(),
-    );
-    let laps = Int64Array::from_iter_values(rows.iter().flat_map(|row| 1..=row.laps.len() as i64));
+    let arms = texts(rows.iter().flat_map(|row| vec![Some(&row.arm); row.laps.len()]));
+    let laps = counts(rows.iter().flat_map(|row| 1..=row.laps.len() as i64));
     let all: Vec<_> = rows.iter().flat_map(|row| row.laps.clone()).collect();
-    [vec![("arm", Arc::new(arms) as ArrayRef), ("lap", Arc::new(laps))], means(&all)].concat()
+    [vec![("arm", arms), ("lap", laps)], means(&all)].concat()
 }
 
 fn savings(rows: &[Row]) -> Columns {
-    let arms: ArrayRef = Arc::new(StringArray::from_iter_values(rows.iter().map(|row| &row.arm)));
+    let arms = texts(rows.iter().map(|row| Some(&row.arm)));
     let ends: Vec<_> = rows.iter().filter_map(|row| row.laps.last().copied()).collect();
     let matched = |axis: usize| -> ArrayRef {
         Arc::new(Int64Array::from_iter(

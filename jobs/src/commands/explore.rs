@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use clap::Args;
 use dreamlog_pipeline::explore::{Exploration, Explored, Fact, Host, PortfolioFolder};
-use dreamlog_pipeline::{Driver, Interrupt, Log, Progress, Setup, Store, StoreOptions, Task};
+use dreamlog_pipeline::{Driver, Interrupt, Log, Progress, RunOptions, Setup, Store, StoreOptions, Task};
 use dreamlog_schemas::event::{Access, Finding, Origin, Validity};
 use dreamlog_schemas::{Error, Result, Seed};
 use serde_json::json;
 
-use super::reading::print_query;
-use super::stages::{interrupt_on_signals, options};
+use super::rows::print_query;
 use crate::args::{Common, GivenPolicy, parse_key};
 use crate::messages::{note, note_with, score_text, warn};
 use crate::progress::Meter;
 use crate::shipped;
+use crate::signals::interrupt_on_signals;
 
 #[derive(Args)]
 pub struct ExploreArgs {
@@ -73,7 +73,7 @@ pub async fn explore(common: &Common, args: ExploreArgs) -> Result<()> {
     let overrides: Vec<_> = common.set.iter().cloned().chain(args.limits()).collect();
     let folder = PortfolioFolder::read(&args.folder, &overrides, &host)?;
     let store = Store::at(&common.store, &StoreOptions::read(&args.folder, &common.set)?)?;
-    let log = common.log_to_write(Some(Log::open(store, common.log_options()).await?)).await?;
+    let log = common.log_to_write(Some(common.open(store).await?)).await?;
     let (seed, key) = (args.seed.map(Seed), args.key.clone());
     let explored =
         Exploration { log: log.clone(), folder: &folder, seed, key, interrupt, host: &host }.run().await?;
@@ -122,10 +122,10 @@ impl Host for Program<'_> {
 
     async fn equip(&self, log: &Arc<Log>, task: Task) -> Result<(Driver, Setup)> {
         let setup = Setup::new(&task, shipped::behind(&task)?, self.threads)?;
-        let (options, meter) = (
-            options(Some(log), &task, self.policy, self.interrupt.clone()).await?,
-            Meter::of_task(&task.name),
-        );
+        let options =
+            RunOptions::of(Some(log), &task, self.policy.policy.as_deref(), self.policy.fixed).await?;
+        let (options, meter) =
+            (RunOptions { interrupt: self.interrupt.clone(), ..options }, Meter::of_task(&task.name));
         // A night has hundreds of laps, so only what is news is told.
         let progress = move |progress: Progress| match progress {
             Progress::Quoted { .. }

@@ -7,7 +7,7 @@ use dreamlog_pipeline::import::{Found, Import, Tool};
 use dreamlog_schemas::Result;
 use serde_json::json;
 
-use super::columns::{counts, floats, print_columns, texts};
+use super::rows::{counts, floats, print_columns, texts};
 use crate::activity;
 use crate::args::Common;
 use crate::messages::{note, note_with};

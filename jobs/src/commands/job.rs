@@ -4,9 +4,9 @@ use clap::Args;
 use dreamlog_pipeline::{Log, Store, StoreOptions, run_job};
 use dreamlog_schemas::{Digest, Result};
 
-use super::stages::interrupt_on_signals;
-use crate::args::Common;
+use crate::args::{Common, parse_digest};
 use crate::shipped;
+use crate::signals::interrupt_on_signals;
 
 #[derive(Args)]
 pub struct JobArgs {
@@ -19,10 +19,6 @@ pub struct JobArgs {
     /// The job's name, under which its result is left in the store
     #[arg(value_parser = parse_name)]
     name: String,
-}
-
-fn parse_digest(text: &str) -> Result<Digest, String> {
-    text.to_owned().try_into()
 }
 
 fn parse_name(text: &str) -> Result<String, &'static str> {

@@ -2,7 +2,6 @@
 
 mod audit;
 mod best;
-mod columns;
 mod compare;
 mod completions;
 mod explore;
@@ -12,11 +11,12 @@ mod init;
 mod job;
 mod model;
 mod prompt;
-mod reading;
 mod replay;
 mod report;
+mod rows;
 mod sql;
 mod stages;
+mod status;
 mod worker;
 
 use dreamlog_pipeline::{Stage, Until};
@@ -33,6 +33,7 @@ pub use self::sql::SqlArgs;
 pub use self::worker::{ClusterArgs, WorkerArgs};
 use crate::activity;
 use crate::args::{Cli, Command, Common, GivenPolicy};
+use crate::signals::interrupt_on_signals;
 
 pub async fn run(Cli { common, command }: Cli) -> Result<()> {
     common.format.check()?;
@@ -48,7 +49,7 @@ pub async fn run(Cli { common, command }: Cli) -> Result<()> {
     if let Some(log) = common.written.get() {
         activity::show("tidying the store");
         // The work is done, so a signal only cuts the tidying short.
-        stages::interrupt_on_signals()?.guard(log.close()).await.ok();
+        interrupt_on_signals()?.guard(log.close()).await.ok();
     }
     Ok(())
 }
@@ -78,7 +79,7 @@ async fn dispatch(common: &Common, command: Command) -> Result<()> {
         Command::Job(args) => job::job(common, args).await,
         Command::Worker(args) => worker::worker(common, args).await,
         Command::Model(args) => model::model(common, args).await,
-        Command::Status => reading::status(common).await,
+        Command::Status => status::status(common).await,
         Command::Best { out } => best::best(common, out.as_deref()).await,
         Command::Completions { shell } => completions::completions(shell),
     }

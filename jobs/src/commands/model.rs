@@ -6,7 +6,7 @@ use clap::Args;
 use dreamlog_pipeline::{Log, Models};
 use dreamlog_schemas::{Error, Result};
 
-use super::reading::print_query;
+use super::rows::print_query;
 use crate::args::Common;
 use crate::messages::note;
 

@@ -13,7 +13,7 @@ use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Context, Editor};
 
-use super::reading::print_query;
+use super::rows::print_query;
 use super::sql::{Session, named_queries};
 use crate::messages::note;
 use crate::output::print_text;

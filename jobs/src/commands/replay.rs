@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use dreamlog_pipeline::find_policy;
 use dreamlog_queries::{Beyond, Detail, Replay, ReplayOptions, Which};
 use dreamlog_schemas::{LimitOverrides, Result, Seed};
 use serde_json::Value;
 
+use crate::activity;
 use crate::args::{self, Common, ReplayArgs};
 use crate::messages::{note, report};
-use crate::{activity, workspace};
 
 /// More failed candidates than this are only counted.
 const FAILURES_SHOWN: usize = 5;
@@ -18,7 +19,7 @@ pub async fn replay(common: &Common, args: ReplayArgs) -> Result<()> {
     let task = common.logged_task(&log).await?;
     let mut policies = Vec::new();
     for name in &args.policies {
-        policies.push(workspace::policy(Some(&log), &task, name).await?);
+        policies.push(find_policy(Some(&log), &task, name).await?);
     }
     let limits = LimitOverrides { workers: args.workers, budget: args.budget, max_rounds: args.max_rounds };
     let beyond = match args.beyond {

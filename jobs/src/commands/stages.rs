@@ -2,22 +2,18 @@
 
 use std::sync::Arc;
 
-use dreamlog_pipeline::explore::as_explored;
-use dreamlog_pipeline::{
-    Best, Driver, Ending, Interrupt, Log, RunOptions, Setup, Stage, Task, TaskState, Until, choose,
-};
-use dreamlog_queries::Candidate;
+use dreamlog_pipeline::{Best, Driver, Ending, Log, RunOptions, Setup, Stage, Task, Until, choose};
 use dreamlog_schemas::event::Selection;
-use dreamlog_schemas::{Body, Error, Result, Seed};
+use dreamlog_schemas::{Result, Seed};
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::model::print_models;
-use super::reading::print_query;
+use super::rows::print_query;
 use crate::args::{Common, GivenPolicy};
 use crate::messages::{note, note_with, score_text};
 use crate::progress::Meter;
-use crate::{shipped, workspace};
+use crate::shipped;
+use crate::signals::interrupt_on_signals;
 
 pub async fn run(
     common: &Common,
@@ -68,21 +64,10 @@ pub async fn one(common: &Common, stage: Stage, seed: Option<u64>, policy: &Give
     }
     explain(&driver, stage, driver.dream().await?).await?;
     print_query(common, &driver.log, include_str!("../../tables/dream.sql"), &[&driver.task.name]).await?;
-    name_the_winner(&driver.log, &driver.task.name).await
-}
-
-/// The race's table does not show it: its leader has still to beat the incumbent on fresh worlds.
-async fn name_the_winner(log: &Log, task: &str) -> Result<()> {
-    let latest = r#"task = $1 AND kind = 'dream'
-        AND "commit" = (SELECT max("commit") FROM events WHERE task = $1 AND kind = 'dream')"#;
-    if let Some(Body::Dream(dream)) =
-        log.catalog().events(latest, &[task]).await?.pop().map(|event| event.body)
-    {
-        let Selection { policy, reason, .. } = choose(&dream);
+    // The race's table does not show it: its leader has still to beat the incumbent on fresh worlds.
+    if let Some(Selection { policy, reason, .. }) = driver.state().await?.latest_dream.as_ref().map(choose) {
         note(&format!("the winner is {policy}, {reason}"));
-        note(
-            "means are of replayed worlds, and compare only where `worlds` is the same; `dreamlog report` tells more",
-        );
+        note("means compare only where `worlds` is the same; `dreamlog report` tells more");
     }
     Ok(())
 }
@@ -111,29 +96,6 @@ async fn explain(driver: &Driver, stage: Stage, ending: Ending) -> Result<()> {
     Ok(())
 }
 
-/// The task that the command names, with all that a portfolio would give it.
-pub async fn runnable(common: &Common, log: Option<&Log>) -> Result<Task> {
-    let task = as_explored(log, common.task(log).await?, &common.set, shipped::completed).await?;
-    let is_only_a_name = task.folder.is_none() && task.settings.builtin.is_none();
-    let Some(log) = log.filter(|_| is_only_a_name && !shipped::names().any(|name| name == task.name)) else {
-        return Ok(task);
-    };
-    let name = &task.name;
-    match TaskState::load(log.catalog(), name).await?.definition.map(|logged| logged.folder) {
-        Some(Some(folder)) => Err(Error::usage(format!(
-            "task `{name}` was in {folder}, and is not there now"
-        ))
-        .hint(format!(
-            "the store has no copy of its evaluator: give --task the path of its folder, still named `{name}`"
-        ))),
-        Some(None) => {
-            Err(Error::usage(format!("the store has the history of task `{name}`, but no evaluator for it"))
-                .hint(format!("give --task the path of a task's folder that is named `{name}`")))
-        }
-        None => Ok(task),
-    }
-}
-
 async fn online(
     common: &Common,
     seed: Option<u64>,
@@ -141,7 +103,7 @@ async fn online(
     key: Option<String>,
 ) -> Result<(Driver, Setup)> {
     let log = common.log_if_any().await?;
-    let task = runnable(common, log.as_deref()).await?;
+    let task = common.runnable_task(log.as_deref()).await?;
     task.notes.iter().for_each(|text| note(text));
     let setup = Setup::new(&task, shipped::behind(&task)?, common.threads())?;
     if setup.lacks_a_description() {
@@ -174,25 +136,6 @@ async fn mention_other_tasks(log: &Log, task: &Task) -> Result<()> {
     Ok(())
 }
 
-/// Ctrl-C or SIGTERM asks the run to stop. A second one ends the process, which loses no more than a crash.
-pub fn interrupt_on_signals() -> Result<Interrupt> {
-    let listen =
-        |kind| signal(kind).map_err(|cause| Error::failed(format!("cannot listen for signals: {cause}")));
-    let (mut keyboard, mut scheduler, interrupt) =
-        (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?, Interrupt::default());
-    let asked = interrupt.clone();
-    tokio::spawn(async move {
-        for _ in 0..2 {
-            tokio::select! {
-                _ = keyboard.recv() => asked.trigger(),
-                _ = scheduler.recv() => asked.trigger(),
-            }
-        }
-        std::process::exit(1);
-    });
-    Ok(interrupt)
-}
-
 /// The store is made last, so that a wrong command leaves none behind.
 async fn driver(
     common: &Common,
@@ -201,31 +144,13 @@ async fn driver(
     seed: Option<u64>,
     given: &GivenPolicy,
 ) -> Result<Driver> {
-    let options = options(log.as_deref(), &task, given, interrupt_on_signals()?).await?;
-    let (options, meter) = (RunOptions { seed: seed.map(Seed), ..options }, Meter::of_task(&task.name));
+    let options = RunOptions::of(log.as_deref(), &task, given.policy.as_deref(), given.fixed).await?;
+    let options = RunOptions { seed: seed.map(Seed), interrupt: interrupt_on_signals()?, ..options };
+    let meter = Meter::of_task(&task.name);
     Ok(Driver {
         log: common.log_to_write(log).await?,
         task,
         options,
         progress: Arc::new(move |progress| meter.show(progress)),
     })
-}
-
-/// Those that the command line and the settings of `task` give, with no seed and no key.
-pub async fn options(
-    log: Option<&Log>,
-    task: &Task,
-    given: &GivenPolicy,
-    interrupt: Interrupt,
-) -> Result<RunOptions> {
-    // A file that the settings name is in the task's folder.
-    let set = task.settings.policy.as_ref().map(|name| {
-        let file = task.folder.as_ref().map(|folder| folder.join(name)).filter(|file| file.is_file());
-        file.map_or(name.clone(), |file| file.display().to_string())
-    });
-    let policy = match given.policy.as_ref().or(set.as_ref()) {
-        Some(name) => Some(Candidate::with_defaults(&workspace::policy(log, task, name).await?)),
-        None => None,
-    };
-    Ok(RunOptions { seed: None, policy, fixed: given.fixed || task.settings.fixed, key: None, interrupt })
 }

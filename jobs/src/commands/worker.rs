@@ -10,10 +10,10 @@ use dreamlog_pipeline::cluster::{Cluster, Tls, Token, Worker, WorkerOptions};
 use dreamlog_schemas::{Error, Result};
 use serde_json::json;
 
-use super::stages::interrupt_on_signals;
 use crate::args::Common;
 use crate::messages;
 use crate::messages::note_with;
+use crate::signals::interrupt_on_signals;
 
 #[derive(Args)]
 pub struct ClusterArgs {

@@ -152,6 +152,11 @@ impl Settings {
         variables.filter_map(|name| std::env::var(name).ok()).chain(passed)
     }
 
+    /// Unless they say otherwise, laps start where they should for `agent`, which these settings do not name.
+    pub fn start_as_suits(&mut self, agent: &dyn dreamlog_runner::Agent) {
+        self.start.get_or_insert(if agent.is_free() { Start::Seed } else { Start::Best });
+    }
+
     /// Whether a lap starts from the best program so far, with the agent that these settings name.
     pub(crate) fn starts_from_best(&self) -> bool {
         self.start.map_or(self.agent.kind() != AgentKind::Builtin, |start| start == Start::Best)

@@ -15,6 +15,7 @@ mod learn;
 mod ledger;
 mod measure;
 mod novelty;
+mod options;
 mod progress;
 mod record;
 mod recorder;
@@ -30,36 +31,20 @@ mod writing;
 
 use std::sync::Arc;
 
-use dreamlog_queries::Candidate;
 use dreamlog_schemas::{Limits, Result, Seed};
 
 pub(crate) use self::begin::expect_a_score;
 pub use self::dream::dream_again;
 pub(crate) use self::halt::{Cap, Halt};
 pub(crate) use self::measure::Bench;
+pub use self::options::{RunOptions, find_policy};
 pub use self::progress::Progress;
 use self::recorder::Recorder;
 pub(crate) use self::revisions::revision;
 pub(crate) use self::rounds::Rounds;
 pub use self::select::choose;
 pub use self::state::{Stage, TaskState};
-use crate::{Interrupt, Log, Source, Task};
-
-/// How a run differs from its task's settings.
-#[derive(Debug, Clone, Default)]
-pub struct RunOptions {
-    /// The seed of the stages that have yet to begin. Without one, the task's last seed goes on, or 0.
-    pub seed: Option<Seed>,
-    /// The policy for the next lap that begins. Unless `fixed`, naming the same one again changes nothing,
-    /// so that a resumed run keeps what its dreams have found.
-    pub policy: Option<Candidate>,
-    /// Never dream, and keep the policy.
-    pub fixed: bool,
-    /// Makes one lap for each key, however often it is given. Only for [`Until::Next`] and [`Driver::deploy`].
-    pub key: Option<String>,
-    /// Stops the run early.
-    pub interrupt: Interrupt,
-}
+use crate::{Log, Source, Task};
 
 /// When a run stops.
 #[derive(Debug, Clone, Copy)]

@@ -66,7 +66,7 @@ pub struct TaskState {
     /// A dream that no selection has followed.
     pub(crate) dream: Option<Dream>,
     /// The latest dream, selected or not.
-    pub(crate) latest_dream: Option<Dream>,
+    pub latest_dream: Option<Dream>,
     /// What the next lap should give, once its policy is chosen and until it begins.
     pub forecast: Option<Forecast>,
     /// A policy that a user named while a lap was open, until a lap begins.

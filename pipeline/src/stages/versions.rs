@@ -85,10 +85,9 @@ impl Driver {
             return Ok(decisive);
         }
         // An edit that made a version does so when it is undone, though what survived it may score the same.
-        let is_undone = |(version, task): &(u32, event::Task)| {
-            *version < state.version && task.fingerprint == bench.problem.fingerprint.parts
-        };
-        if self.definitions().await?.iter().any(is_undone) {
+        let mut definitions = self.definitions().await?.into_iter();
+        let last_alike = definitions.rfind(|(_, task)| task.fingerprint == bench.problem.fingerprint.parts);
+        if last_alike.is_some_and(|(version, _)| version < state.version) {
             return Ok(differing);
         }
         for (blob, best) in Best::programs(Best::all(self.log.catalog(), &self.task.name).await?, WITNESSES) {

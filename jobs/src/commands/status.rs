@@ -1,17 +1,12 @@
-//! `status`, and what the commands that read have in common.
+//! `status`.
 
-use dreamlog_pipeline::{Log, TaskState};
+use dreamlog_pipeline::TaskState;
 use dreamlog_schemas::Result;
 use serde_json::json;
 
+use super::rows::print_query;
 use crate::args::Common;
 use crate::messages::note;
-
-/// Streams the answer to `sql`, in which `$1`, `$2`… stand for `values`.
-pub async fn print_query(common: &Common, log: &Log, sql: &str, values: &[&str]) -> Result<()> {
-    let batches = log.catalog().stream(sql, values).await?;
-    common.format.printer(batches.schema())?.write_all(batches).await
-}
 
 pub async fn status(common: &Common) -> Result<()> {
     let log = common.log().await?;
