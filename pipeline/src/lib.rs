@@ -22,6 +22,7 @@ pub mod report;
 mod settings;
 mod setup;
 mod stages;
+mod state;
 mod task;
 mod text;
 
@@ -38,9 +39,8 @@ pub use learning::Models;
 pub use log::{Log, LogOptions, Store, StoreOptions, Warn};
 pub use settings::{SETTINGS_FILE, Settings, Start};
 pub use setup::{Fingerprint, Problem, Scoring, Setup, Shipped, Source};
-pub use stages::{
-    Driver, Ending, Progress, RunOptions, Stage, TaskState, Until, choose, dream_again, find_policy,
-};
+pub use stages::{Driver, Ending, Progress, RunOptions, Until, choose, dream_again, find_policy};
+pub use state::{Stage, TaskState};
 pub use task::Task;
 pub use text::read_text;
 

@@ -24,7 +24,6 @@ mod rounds;
 mod select;
 mod side_by_side;
 mod standing;
-mod state;
 mod thinking;
 mod versions;
 mod writing;
@@ -43,8 +42,7 @@ use self::recorder::Recorder;
 pub(crate) use self::revisions::revision;
 pub(crate) use self::rounds::Rounds;
 pub use self::select::choose;
-pub use self::state::{Stage, TaskState};
-use crate::{Log, Source, Task};
+use crate::{Log, Source, Stage, Task, TaskState};
 
 /// When a run stops.
 #[derive(Debug, Clone, Copy)]
