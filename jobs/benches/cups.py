@@ -1,4 +1,4 @@
-"""Runs every experiment of docs/cup-pushing.md, and prints its tables.
+"""Runs every variation of the cup planner, and prints its tables in docs/benchmarks.md.
 
 Usage: cups.py FOLDER, with `dreamlog` and `dreamlog-cups` on the PATH. Models and stores are kept in
 FOLDER, and the same command goes on from where it was stopped.

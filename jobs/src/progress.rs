@@ -47,7 +47,7 @@ impl Meter {
                     }
                     None => format!("at most {attempts} calls, and retries of any that get no reply"),
                 };
-                let usd = usd.map_or("it has no dollar cap (limits.usd)".into(), |usd| {
+                let usd = usd.map_or("its dollars in all have no cap (limits.usd)".into(), |usd| {
                     format!("it can spend ${usd:.2}")
                 });
                 line(&format!("this run can make {calls}; {usd}"));

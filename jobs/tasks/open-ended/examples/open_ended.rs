@@ -1,4 +1,4 @@
-//! Prints the tables of `docs/open-ended.md`. Its arguments are the numbers of experiments, or none for all.
+//! Prints its tables in `docs/benchmarks.md`. Its arguments are the numbers of experiments, or none for all.
 
 use std::process::ExitCode;
 

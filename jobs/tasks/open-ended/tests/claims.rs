@@ -1,4 +1,4 @@
-//! What `docs/open-ended.md` claims, on a few seeds.
+//! What `docs/benchmarks.md` claims, on a few seeds.
 
 use dreamlog_open_ended::Comparison;
 use dreamlog_open_ended::experiments::{ablation, adaptation, persistence, recursion, thinking};
