@@ -18,13 +18,11 @@ use crate::support::{Output, Project, trees};
 
 /// Makes what `page` takes its reader to have already.
 fn set_up(page: &Page, project: &Project) {
-    let laps = || drop(project.quick(&["run", "--laps", "2"]).success());
     match page.name.as_str() {
-        "README.md" => {
-            laps();
-            openevolve_run(project, "openevolve_output");
+        "README.md" => openevolve_run(project, "openevolve_output"),
+        "docs/analysis.md" | "docs/audit.md" | "docs/policies.md" | "docs/stores.md" => {
+            project.quick(&["run", "--laps", "2"]).success();
         }
-        "docs/analysis.md" | "docs/audit.md" | "docs/policies.md" | "docs/stores.md" => laps(),
         "docs/import.md" => {
             openevolve_run(project, "openevolve_output");
             openevolve_run(project, "mine/openevolve_output");
