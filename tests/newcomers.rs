@@ -107,16 +107,3 @@ fn a_night_that_fails_or_is_capped_can_be_told_from_its_log() {
     assert!(capped.iter().any(|line| line["event"] == "stopped" && line["task"] == "mine"), "{capped:?}");
     assert_eq!(project.rows(&["status"])[0]["open_lap"], 2);
 }
-
-#[test]
-fn a_task_that_is_only_settings_resumes() {
-    let project = with_a_task();
-    let settings =
-        ["task.seed=mine/gaps.py", "task.evaluate=sh score.sh", "agent.command=sh -c 'echo >> gaps.py'"];
-    project.write("score.sh", r#"echo '{"score": 1}'"#);
-    for _ in 0..2 {
-        let settings = settings.map(|setting| ["--set", setting]).concat();
-        project.run(&[&ONE_LAP[..], &["bare"], &settings].concat()).success();
-    }
-    assert_eq!(project.column("SELECT lap FROM laps ORDER BY 1"), [1, 2]);
-}

@@ -83,8 +83,7 @@ impl Common {
     /// As [`Self::task`], for a command that evaluates: with all that a portfolio would give it.
     pub async fn runnable_task(&self, log: Option<&Log>) -> Result<Task> {
         let task = as_explored(log, self.task(log).await?, &self.set, shipped::completed).await?;
-        let is_defined =
-            task.folder.is_some() || task.settings.builtin.is_some() || task.seed_name().is_some();
+        let is_defined = task.folder.is_some() || task.settings.builtin.is_some();
         let name = &task.name;
         let Some(log) = log.filter(|_| !is_defined && !shipped::names().any(|shipped| shipped == name))
         else {

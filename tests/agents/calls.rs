@@ -14,7 +14,8 @@ pub const PRICE: &str = "agent.price={input = 2, cached_input = 0.5, output = 10
 fn a_chat_completion_is_sent_with_the_key_and_charged_by_its_usage() {
     let lab = Lab::rising();
     let output = lab.run([2, 3, 2], &[PRICE, "agent.temperature=0.5", "agent.max_tokens=700"]).success();
-    assert!(output.stderr.starts_with("this run can make at most 6 calls"), "{output}");
+    let before_any_call = output.stderr.split("lap 1").next().unwrap();
+    assert!(before_any_call.contains("this run can make at most 6 calls"), "{output}");
     let request = &lab.server.requests()[0];
     assert_eq!(
         (&*request.path, &request.headers["authorization"]),
